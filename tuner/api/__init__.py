@@ -1,0 +1,1 @@
+"""The public calls: each runs one job and writes its files."""

@@ -1,0 +1,72 @@
+"""The `tuner` command: finds the subcommand, and turns a fault into one line."""
+
+import logging
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from tuner.errors import TunerError, log
+
+# Each command and the module of `tuner.cli` that defines it, in the order of the help.
+_COMMANDS = {
+    "demo": "demo",
+    "tune": "tuning",
+    "validate": "tuning",
+    "report": "reporting",
+    "unjudged": "unjudged",
+    "export": "shipping",
+    "apply": "shipping",
+    "rollback": "shipping",
+    "check": "judgements",
+    "convert": "judgements",
+    "evaluate": "evaluation",
+    "compare": "evaluation",
+    "index": "indexing",
+    "solr": "local_solr",
+    "recsys": "recsys",
+}
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(import_module(f"tuner.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        notices = _Notices()
+        log.addHandler(notices)
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except TunerError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from error
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}. Mend that and run again.") from error
+        finally:
+            log.removeHandler(notices)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="tuner")
+def main() -> None:
+    """Tune Solr's ranking on judged queries, and check the gain on held-out ones.
+
+    \b
+    Example:
+      tuner tune --solr http://localhost:8983/solr/films --judgements judgements.csv
+    """

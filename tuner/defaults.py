@@ -1,0 +1,4 @@
+"""Defaults that the commands and the Python calls share."""
+
+SEED = 0
+METRIC = "ndcg@10"

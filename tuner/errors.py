@@ -1,0 +1,21 @@
+"""How tuner tells a user that something is wrong."""
+
+import logging
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+log = logging.getLogger("tuner")
+
+
+class TunerError(Exception):
+    """A fault that the user can mend. The message is one line: the place, the cause and the cure."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known name, or lists them where none is near."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    nearest = get_close_matches(name.lower(), by_lower, n=1)
+    if nearest:
+        return f'Did you mean "{by_lower[nearest[0]]}"?'
+    names = sorted(by_lower.values())
+    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."

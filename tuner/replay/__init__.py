@@ -1,0 +1,1 @@
+"""Ranks trials locally, from clause scores that are fetched once."""

@@ -1,0 +1,1 @@
+"""The tuning procedure, the verdict and the run folder."""
