@@ -1,0 +1,116 @@
+"""What a handler does today, found by asking it and not by reading its configuration."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from tuner.errors import TunerError, log
+from tuner.solr.client import QueryRejected, Solr
+from tuner.solr.params import Params, as_params, pack, values
+
+# The probe's query. Where it turns up in another parameter, the handler has a `${q}` macro there.
+_WORD = "tunerprobe"
+# Every request of ours sets these, so their defaults are of no account. An invariant among them is.
+_PROBE: Params = {
+    "q": _WORD,
+    "rows": "0",
+    "wt": "json",
+    "echoParams": "all",
+    "omitHeader": "false",
+    "indent": "false",
+}
+# What SolrCloud adds to a request on its way.
+_ROUTING = ("rid", "_forwardedCount", "_stateVer_", "collection")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A handler's parameters, by how they meet a request's.
+
+    `defaults` give way to the request's value of that name: they are the handler's defaults, initParams and
+    paramsets, with `sent` (what the application itself sends) laid over them. `appends` are added whatever
+    the request says, so they must never be sent. `invariants` replace it.
+    """
+
+    defaults: Params
+    appends: Params = field(default_factory=dict)
+    invariants: Params = field(default_factory=dict)
+    sent: Params = field(default_factory=dict)
+    cloud: bool = False
+
+    @property
+    def effective(self) -> Params:
+        """The parameters in force for a bare query."""
+        added = {
+            name: pack(values(self.defaults, name) + values(self.appends, name)) for name in self.appends
+        }
+        return self.defaults | added | self.invariants
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Baseline":
+        return cls(**stored)
+
+
+def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseline:
+    """Read the handler's parameters in two searches. `params` are those that the application sends."""
+    sent = as_params(params)
+    if "q" in sent:
+        raise TunerError("The parameter q comes from each judged query. Leave it out of --param.")
+    probe = {name: value for name, value in sent.items() if name not in _PROBE} | _PROBE
+    merged, cloud = _echo(solr, probe)
+    # Send each parameter's own first value, more times than it has values: that is always valid, and the
+    # echo is then the same as before for an invariant, and otherwise the probe followed by the appends.
+    repeated = {name: given[:1] * (len(given) + 1) for name, given in merged.items() if name != "useParams"}
+    repeated["q"] = [_WORD] * 2
+    if "facet" in merged:
+        # Faceting drops repeats of its own parameters.
+        repeated["facet"] = ["false"] * 2
+    echoed, _ = _echo(solr, probe | repeated)
+
+    defaults, appends, invariants = {}, {}, {}
+    for name, given in merged.items():
+        asked = repeated.get(name, given)
+        answer = echoed.get(name, asked)
+        if answer[: len(asked)] != asked:
+            invariants[name] = given
+            continue
+        if added := answer[len(asked) :]:
+            appends[name] = added
+        if name not in _PROBE and len(given) > len(added):
+            defaults[name] = given[: len(given) - len(added)]
+    for name in sent.keys() & invariants.keys():
+        log.warning(f'The handler fixes "{name}" as an invariant, so the value that you gave has no effect.')
+    return Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud)
+
+
+def _echo(solr: Solr, probe: Mapping[str, str | list[str]]) -> tuple[dict[str, list[str]], bool]:
+    """The parameters that the handler says it used, and whether it is part of a SolrCloud."""
+    try:
+        header = solr.search(dict(probe)).get("responseHeader", {})
+    except QueryRejected as rejection:
+        raise TunerError(
+            f"{solr.url}{solr.handler} rejects even a one-word query: {rejection.reason}. "
+            "Correct the handler, or give what your application sends with --param."
+        ) from None
+    if "params" not in header or not _echoes_all(header["params"]):
+        raise TunerError(
+            f"{solr.url}{solr.handler} will not show its parameters. Check that it is a search handler, "
+            "and move echoParams and omitHeader from its invariants to its defaults."
+        )
+    echoed = {
+        name: [value] if isinstance(value, str) else value
+        for name, value in as_params(header["params"]).items()
+        if name not in _ROUTING or name in probe
+    }
+    return echoed, "zkConnected" in header
+
+
+def _echoes_all(params: Mapping[str, Any]) -> bool:
+    return "all" in values(as_params(params), "echoParams")
+
+
+def _tidy(found: Mapping[str, list[str]]) -> Params:
+    return {name: pack([value.replace(_WORD, "${q}") for value in found[name]]) for name in sorted(found)}

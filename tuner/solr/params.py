@@ -1,0 +1,50 @@
+"""Solr request parameters as plain data."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tuner.errors import TunerError
+
+# A parameter that repeats is a list, and one that is switched off is "".
+Params = dict[str, str | list[str]]
+
+
+def values(params: Mapping[str, str | list[str]], name: str) -> list[str]:
+    """Every value of a parameter; none where it is absent or switched off."""
+    given = params.get(name, [])
+    return [value for value in ([given] if isinstance(given, str) else given) if value.strip()]
+
+
+def first(params: Mapping[str, str | list[str]], name: str, default: str = "") -> str:
+    """The value that Solr reads of a parameter that takes only one."""
+    return next(iter(values(params, name)), default)
+
+
+def is_on(params: Mapping[str, str | list[str]], name: str) -> bool:
+    return first(params, name).lower() in ("true", "on", "yes")
+
+
+def pack(given: list[str]) -> str | list[str]:
+    """A list of values in the form that `Params` holds."""
+    return given if len(given) > 1 else "".join(given)
+
+
+def from_pairs(pairs: Iterable[tuple[str, str]]) -> Params:
+    gathered: dict[str, list[str]] = {}
+    for name, value in pairs:
+        gathered.setdefault(name, []).append(value)
+    return {name: pack(given) for name, given in gathered.items()}
+
+
+def as_params(given: Mapping[str, Any] | None) -> Params:
+    """Parameters from Python or JSON values: numbers and booleans become the text that Solr expects."""
+    return {
+        name: pack([_text(name, one) for one in (value if isinstance(value, list | tuple) else [value])])
+        for name, value in (given or {}).items()
+    }
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str | int | float):
+        raise TunerError(f'The parameter "{name}" is {value!r}. Give text, a number or a list of them.')
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,205 @@
+"""Send judged queries to a handler so that it ranks them as it would for the application."""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tuner.errors import TunerError, log
+from tuner.solr.baseline import Baseline, read_baseline
+from tuner.solr.client import Solr, as_solr
+from tuner.solr.params import Params, first, from_pairs, is_on, pack, values
+from tuner.solr.query_text import escape_syntax, without_macros
+from tuner.solr.schema import Schema, read_schema
+
+if TYPE_CHECKING:
+    from tuner.judgements import Query
+
+# Work that changes no ranking, and tolerance that would let a partial one through. Each is sent only to a
+# handler that has it on.
+_SWITCHED_OFF: Params = {
+    **dict.fromkeys(("facet", "hl", "spellcheck", "stats", "mlt", "terms", "tv", "suggest"), "false"),
+    **dict.fromkeys(
+        ("clustering", "expand", "debug", "debugQuery", "shards.info", "shards.tolerant"), "false"
+    ),
+    "start": "0",
+}
+_NO_LIMITS: Params = {"timeAllowed": "-1"}
+# Replicas count deleted documents differently, and so score differently.
+_LEADERS: Params = {"shards.preference": "replica.leader:true", "shortCircuit": "false"}
+_IDS_PER_REQUEST = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Hits:
+    """A query's top results. `scores` is empty where the handler hides them; `milliseconds` is QTime."""
+
+    ids: tuple[str, ...]
+    scores: tuple[float, ...]
+    found: int
+    milliseconds: int
+
+
+class Searcher:
+    """Ranks queries on a handler. `now` fixes date math, in milliseconds since 1970."""
+
+    def __init__(
+        self, solr: Solr, baseline: Baseline, schema: Schema, escape: bool = False, now: int | None = None
+    ) -> None:
+        self.solr = solr
+        self.baseline = baseline
+        self.schema = schema
+        self.escape = escape
+        self.now = int(first(baseline.effective, "NOW") or time.time() * 1000) if now is None else now
+        effective = baseline.effective
+        self._macros = first(effective, "expandMacros") != "false"
+        self._fixed: Params = {name: off for name, off in _SWITCHED_OFF.items() if name in effective}
+        self._fixed |= {name: off for name, off in _NO_LIMITS.items() if name in effective}
+        self._fixed |= {"NOW": str(self.now)} | (_LEADERS if baseline.cloud else {})
+        if any(name.startswith("json.facet") for name in effective):
+            self._fixed["facet"] = "false"
+        if is_on(effective, "group"):
+            self._fixed["group.main"] = "true"
+        self._sent = {
+            name: value
+            for name, value in baseline.sent.items()
+            if name not in ("fl", "rows", "wt", "echoParams", "omitHeader")
+        }
+        self._warned_of_rows = False
+
+    def request(self, query: "Query", settings: Params) -> Params:
+        """The parameters that rank `query` with `settings` laid over the baseline; `fl` and `rows` aside."""
+        request = self._sent | settings
+        if query.params or query.filters:
+            own = from_pairs((name, self._plain(value)) for name, value in query.params)
+            filters = [*map(self._plain, query.filters), *values(own, "fq")]
+            # One fq in a request replaces all the default ones, so those go with it.
+            shared = values(request if "fq" in request else self.baseline.defaults, "fq")
+            request = self._sent | own | settings | ({"fq": pack(shared + filters)} if filters else {})
+        text = query.text or ""
+        return request | self._fixed | {"q": self._plain(escape_syntax(text) if self.escape else text)}
+
+    def rank(self, query: "Query", settings: Params, depth: int) -> Hits:
+        """The top `depth` results. Raises QueryRejected where Solr refuses the query."""
+        shape = {"fl": f"{self.schema.unique_key},score", "rows": str(depth)}
+        answer = self.solr.search(self.request(query, settings) | shape)
+        results = self._results(answer)
+        documents = results["docs"][:depth]
+        if "rows" in self.baseline.invariants and len(documents) < min(depth, results["numFound"]):
+            self._warn_of_rows(depth)
+        return Hits(
+            tuple(map(self.id_of, documents)),
+            tuple(document["score"] for document in documents if "score" in document),
+            results["numFound"],
+            answer["responseHeader"].get("QTime", 0),
+        )
+
+    def id_of(self, document: Mapping[str, Any]) -> str:
+        """A returned document's id, as text whatever its type."""
+        key = self.schema.unique_key
+        if key not in document:
+            raise TunerError(
+                f'{self.solr.url}{self.solr.handler} returns documents without "{key}". Store that field and '
+                "let any invariant fl include it, or name another with --id-field."
+            )
+        return _as_text(document[key])
+
+    def missing(self, ids: Iterable[str]) -> set[str]:
+        """Those of `ids` that the index does not hold, whatever the handler's filters."""
+        wanted = set(ids)
+        return wanted - self._fetch(wanted, [], "Looking up judged documents").keys()
+
+    def titles(self, ids: Iterable[str]) -> dict[str, str]:
+        """Id to title, for the documents that have one."""
+        title = self.schema.title_field
+        if title is None:
+            return {}
+        documents = self._fetch(set(ids), [title], "Fetching titles")
+        return {key: _as_text(found[title]) for key, found in documents.items() if title in found}
+
+    def fingerprint(self) -> str:
+        """Text that changes when documents are added, changed, deleted or merged, in any shard."""
+        # Scoring every document by maxdoc() makes each shard report its size as its top score.
+        request = self._unranked("{!func}maxdoc()") | {"rows": "1", "fl": "score", "shards.info": "true"}
+        if "_version_" in self.schema.fields:
+            request |= {"sort": "_version_ desc", "fl": "_version_,score"}
+        answer = self.solr.search(request)
+        results = self._results(answer)
+        shards = sorted(
+            (one["numFound"], one.get("maxScore") or 0) for one in answer.get("shards.info", {}).values()
+        )
+        return hashlib.sha256(repr((results["numFound"], results["docs"][:1], shards)).encode()).hexdigest()[
+            :16
+        ]
+
+    def _plain(self, text: str) -> str:
+        return without_macros(text) if self._macros else text
+
+    def _results(self, answer: Mapping[str, Any]) -> dict[str, Any]:
+        if "response" not in answer:
+            raise TunerError(
+                f"{self.solr.url}{self.solr.handler} returns no list of documents. Name a search handler "
+                "with --handler; one that groups must allow group.main=true."
+            )
+        return answer["response"]
+
+    def _warn_of_rows(self, depth: int) -> None:
+        if not self._warned_of_rows:
+            self._warned_of_rows = True
+            rows = self.baseline.invariants["rows"]
+            log.warning(f"The handler fixes rows={rows}, so rankings end there and not at {depth} results.")
+
+    def _unranked(self, query: str) -> Params:
+        """A request for a query in Lucene's syntax, with all that a request can switch off, off."""
+        request = self._fixed | {"defType": "lucene", "q": query, "fq": "", "sort": "", "group": "false"}
+        if "rq" in self.baseline.defaults:
+            request["rq"] = ""
+        if first(self.baseline.invariants, "defType") in ("dismax", "edismax"):
+            request |= {"q": "", "q.alt": query, "bq": "", "bf": "", "boost": ""}
+        return request
+
+    def _fetch(self, ids: set[str], fields: list[str], label: str) -> dict[str, dict[str, Any]]:
+        key = self.schema.unique_key
+        if self.schema.require(key).kind == "number":
+            ids = {one for one in ids if re.fullmatch(r"-?[0-9]{1,18}", one)}
+        shape: Params = {"fl": [key, *fields], "expandMacros": "false"}
+        constrained = "fq" in self.baseline.appends or self.baseline.invariants.keys() & {
+            "q",
+            "fq",
+            "fl",
+            "rows",
+            "group",
+        }
+
+        def fetch(batch: list[str]) -> list[dict[str, Any]]:
+            if constrained:
+                # The handler would hide some documents; the real-time get handler shows them all.
+                request = shape | {"id": batch, "ids": ""}
+                return self.solr.request("POST", f"{self.solr.url}/get", request)["response"]["docs"]
+            terms = self._unranked(f"{{!terms f={key} separator='\\u001f' v=$tuner.ids}}")
+            request = terms | shape | {"tuner.ids": "\x1f".join(batch), "rows": str(len(batch))}
+            return self._results(self.solr.search(request))["docs"]
+
+        ordered = sorted(ids)
+        batches = [
+            ordered[start : start + _IDS_PER_REQUEST] for start in range(0, len(ids), _IDS_PER_REQUEST)
+        ]
+        return {self.id_of(found): found for batch in self.solr.map(fetch, batches, label) for found in batch}
+
+
+def open_searcher(
+    solr: Solr | str,
+    params: Mapping[str, Any] | None = None,
+    id_field: str | None = None,
+    escape: bool = False,
+    now: int | None = None,
+) -> Searcher:
+    """Read a handler's baseline and its collection's schema. `params` are what the application sends."""
+    client = as_solr(solr)
+    return Searcher(client, read_baseline(client, params), read_schema(client, id_field), escape, now)
+
+
+def _as_text(value: Any) -> str:
+    return str(value[0] if isinstance(value, list) else value)
