@@ -48,7 +48,9 @@ def time_process(command: Sequence[object], env: Mapping[str, str] | None = None
 
 def require_data(name: str) -> Path:
     if not (DATA / name).exists():
-        sys.exit(f"Skipped: {DATA / name} is absent. Set TUNER_DATA; docs/benchmarks.md says where to get it.")
+        sys.exit(
+            f"Skipped: {DATA / name} is absent. Set TUNER_DATA; docs/benchmarks.md says where to get it."
+        )
     return DATA / name
 
 

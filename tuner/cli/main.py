@@ -56,7 +56,9 @@ class _Commands(click.Group):
             raise  # click ends quietly on this one
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}. Mend that and run again.") from error
+            raise click.ClickException(
+                f"{place}{error.strerror or error}. Mend that and run again."
+            ) from error
         finally:
             log.removeHandler(notices)
 
