@@ -1,0 +1,75 @@
+"""`tuner index`."""
+
+from typing import Any
+
+import click
+
+from tuner.cli.options import json_option, print_json
+from tuner.cli.solr_options import Connect, connection_options, url_option
+from tuner.solr.limits import HANDLER
+
+
+def _by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    for column, _, value in pairs:
+        if not (column and value):
+            raise click.BadParameter(
+                f'"{column}" is not {option.metavar}. Put quotes around it, as in --help.'
+            )
+    return {column: value for column, _, value in pairs}
+
+
+@click.command()
+@click.argument("file", type=click.Path())
+@url_option(required=True, help="The URL of a core or collection, which is created if it is missing.")
+@click.option(
+    "--configset",
+    metavar="NAME|DIR",
+    help="Create it from this folder, or from a configset of tuner's or the server's, and infer no fields.",
+)
+@click.option("--id-field", metavar="COLUMN", help="The column of ids, if it is not `id`.")
+@click.option(
+    "--number-from", type=int, metavar="N", help="Give a row with no id its number, counted from N."
+)
+@click.option(
+    "--split",
+    multiple=True,
+    metavar="COLUMN=SEPARATOR",
+    callback=_by_column,
+    help="Split a column's cells into several values. May repeat.",
+)
+@click.option(
+    "--type",
+    "types",
+    multiple=True,
+    metavar="COLUMN=TYPE",
+    callback=_by_column,
+    help="Set a field's type: text, string, integer, decimal, date, location or boolean. May repeat.",
+)
+@click.option("--skip", multiple=True, metavar="COLUMN", help="Leave a column out. May repeat.")
+@click.option("--replace", is_flag=True, help="Let a document replace an earlier one with the same id.")
+@click.option("--shards", type=click.IntRange(min=1), default=1, help="Shards of a new SolrCloud collection.")
+@click.option("--replicas", type=click.IntRange(min=1), default=1, help="Replicas of each shard.")
+@connection_options
+@json_option
+def index(file: str, solr: str, connect: Connect, as_json: bool, **options: Any) -> None:
+    """Load CSV, JSON or JSON Lines into a collection.
+
+    FILE may be gzipped. A new collection gets fields that fit the documents, and an edismax handler that
+    boosts its text fields equally.
+
+    \b
+    Example:
+      tuner index products.csv --solr http://localhost:8983/solr/products --split "tags=|"
+    """
+    from tuner.api import indexing
+
+    indexed = indexing.index(file, connect(solr, HANDLER), **options)
+    if as_json:
+        print_json(indexed.to_dict())
+        return
+    count = f"{indexed.documents:,} document{'s' * (indexed.documents != 1)}"
+    replaced = f", replacing {indexed.replaced:,}" if indexed.replaced else ""
+    click.echo(f"Indexed {count} into {'the new ' * indexed.created}{indexed.url}{replaced}.")
+    for kind in dict.fromkeys(indexed.fields.values()):
+        click.echo(f"  {kind:<9}{', '.join(name for name, its in indexed.fields.items() if its == kind)}")

@@ -1,0 +1,1 @@
+"""Loads a file of documents into a collection, which it creates where needed."""

@@ -1,0 +1,176 @@
+"""Creates and deletes a core or a SolrCloud collection, through its URL alone."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+from tuner.errors import TunerError, log, suggest
+from tuner.progress import progress
+from tuner.solr.client import Refused, Solr
+from tuner.solr.indexing.configsets import Configset, bundled_names
+
+ADMIN_SECONDS = 300.0
+_OWN_CONFIGSET = re.compile(r".*\.tuner-[0-9a-f]{8}")
+
+
+class Collection:
+    """The collection, or on a standalone Solr the core, that a client's URL names. It need not exist."""
+
+    def __init__(self, solr: Solr) -> None:
+        self.solr = solr
+        self.name = solr.collection
+
+    def exists(self) -> bool:
+        with _unless_missing():
+            self.solr.get("/admin/luke", {"show": "index", "numTerms": 0})
+            return True
+        return False
+
+    @cached_property
+    def is_cloud(self) -> bool:
+        with _unless_missing():
+            if self.solr.server_url.startswith(self.solr.origin):
+                return self._admin("info/system").get("mode") == "solrcloud"
+        raise TunerError(
+            f"{self.solr.url} does not name a collection on a Solr. "
+            "Write it as http://HOST:8983/solr/COLLECTION, with a new name or an existing one."
+        )
+
+    def check_creatable(self, shards: int, replicas: int) -> None:
+        if not self.is_cloud and (shards, replicas) != (1, 1):
+            raise TunerError(
+                f"{self.solr.server_url} is a standalone Solr, which has no shards or replicas. "
+                "Leave those options out, or use `tuner solr start --cloud`."
+            )
+        if not re.fullmatch(r"[\w.][\w.-]*", self.name, re.ASCII):
+            raise TunerError(
+                f'Solr allows no collection "{self.name}". Use letters, digits, ".", "_" and "-".'
+            )
+
+    @contextmanager
+    def created(self, configset: Configset, shards: int, replicas: int) -> Iterator[None]:
+        """Create it, and delete it again if the block fails, so that a second try starts clean."""
+        with progress(f"Creating {self.name}"):
+            self._create(self._provide(configset), shards, replicas)
+        try:
+            yield
+        except BaseException:
+            with suppress(TunerError), progress(f"Removing {self.name}"):
+                self.delete()
+            raise
+
+    def delete(self) -> None:
+        """Delete it with its documents, and on SolrCloud with the configset that tuner made for it."""
+        if not self.is_cloud:
+            self._change("cores", action="UNLOAD", core=self.name, deleteInstanceDir="true")
+            return
+        status = self._admin("collections", action="CLUSTERSTATUS", collection=self.name)
+        self._change("collections", action="DELETE", name=self.name)
+        self._discard(status["cluster"]["collections"][self.name]["configName"])
+
+    def _provide(self, configset: Configset) -> str:
+        """Put the configset on the server, as a copy of its own wherever Solr allows, and give its name."""
+        own = f"{self.name}.tuner-{secrets.token_hex(4)}"
+        if configset.files is not None:
+            try:
+                self._upload(own, configset.zipped())
+                return own
+            except Refused as refusal:
+                if configset.name not in self._server_configsets():
+                    raise TunerError(
+                        f"{self.solr.server_url} does not take a new configset: {refusal.reason}. "
+                        "Let it write to its configsets folder, or name one that it holds with --configset."
+                    ) from None
+        name = str(configset.name)
+        held = self._server_configsets()
+        if held and name not in held:
+            raise TunerError(
+                f"\"{name}\" is no folder, and no configset of tuner's or of the server's. "
+                + suggest(
+                    name, [*bundled_names(), *(each for each in held if not _OWN_CONFIGSET.fullmatch(each))]
+                )
+            )
+        if self.is_cloud:
+            self._change("configs", action="CREATE", name=own, baseConfigSet=name)
+            return own
+        log.warning(
+            '%s shares the configset "%s": a change to it reaches every core that does.', self.name, name
+        )
+        return name
+
+    def _upload(self, name: str, archive: bytes) -> None:
+        sending: dict[str, Any] = {
+            "data": archive,
+            "content_type": "application/octet-stream",
+            "repeatable": False,
+        }
+        if self.is_cloud:
+            url = f"{self.solr.server_url}/admin/configs"
+            self.solr.request("POST", url, {"action": "UPLOAD", "name": name}, **sending)
+        else:
+            self.solr.request("PUT", f"{self._configsets_url}/{name}", **sending)
+
+    @cached_property
+    def _configsets_url(self) -> str:
+        """A standalone Solr takes configsets only through its v2 API, whose path has changed."""
+        api = self.solr.server_url.removesuffix("/solr") + "/api"
+        with _unless_missing():
+            self.solr.request("GET", f"{api}/configsets")
+            return f"{api}/configsets"
+        return f"{api}/cluster/configs"
+
+    def _server_configsets(self) -> list[str]:
+        """Empty where the server will not list them."""
+        with suppress(Refused):
+            if self.is_cloud:
+                return self._admin("configs", action="LIST")["configSets"]
+            return self.solr.request("GET", self._configsets_url)["configSets"]
+        return []
+
+    def _create(self, configset: str, shards: int, replicas: int) -> None:
+        try:
+            if self.is_cloud:
+                layout = {
+                    "numShards": shards,
+                    "replicationFactor": replicas,
+                    "collection.configName": configset,
+                }
+                self._change(
+                    "collections", action="CREATE", name=self.name, waitForFinalState="true", **layout
+                )
+            else:
+                self._change("cores", action="CREATE", name=self.name, configSet=configset)
+        except Refused as refusal:
+            with suppress(Refused):
+                if self.is_cloud:
+                    self._discard(configset)
+                elif self.name in self._admin("cores", core=self.name)["initFailures"]:
+                    # Solr remembers a core that failed to load, and answers for it with errors.
+                    self._change("cores", action="UNLOAD", core=self.name)
+            raise TunerError(
+                f"Solr could not create {self.name}: {refusal.reason}. Mend that; Solr's log has the details."
+            ) from None
+
+    def _discard(self, configset: str) -> None:
+        if _OWN_CONFIGSET.fullmatch(configset):
+            self._change("configs", action="DELETE", name=configset)
+
+    def _admin(self, api: str, **params: Any) -> dict[str, Any]:
+        return self.solr.request("GET", f"{self.solr.server_url}/admin/{api}", params)
+
+    def _change(self, api: str, **params: Any) -> None:
+        url = f"{self.solr.server_url}/admin/{api}"
+        self.solr.request("POST", url, params, timeout=ADMIN_SECONDS, repeatable=False)
+
+
+@contextmanager
+def _unless_missing() -> Iterator[None]:
+    """Leave the block quietly on HTTP 404."""
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise

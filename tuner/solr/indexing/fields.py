@@ -1,0 +1,95 @@
+"""Matches a table's columns to a collection's fields, or makes fields for them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import polars as pl
+
+from tuner.errors import TunerError, log, suggest
+from tuner.solr.indexing.documents import LIST
+from tuner.solr.indexing.values import convert, infer_type
+from tuner.solr.schema import Field, Schema
+from tuner.tables import Table, name_key
+from tuner.tables.table import shown
+
+# Solr's own bookkeeping, as found in an export. Sent back, `_version_` would make it refuse the document.
+BOOKKEEPING = ("_version_", "_root_")
+_TYPE_OF_KIND = {"number": "decimal", "date": "date"}
+
+
+@dataclass(frozen=True)
+class NewField:
+    name: str
+    type: str
+    multi_valued: bool
+
+    def attributes(self) -> dict[str, str]:
+        return {"name": self.name, "type": self.type, "multiValued": str(self.multi_valued).lower()}
+
+
+def fit_columns(
+    table: Table, schema: Schema, types: Mapping[str, str], may_add: bool
+) -> tuple[pl.DataFrame, list[NewField]]:
+    """The table under the fields' names, as Solr reads it, and the fields that `schema` lacks."""
+    fitted: dict[str, pl.Series] = {}
+    sources = {schema.unique_key: "the ids"}
+    new_fields = []
+    for column in table.columns:
+        field = _find_field(schema, column)
+        name = field.name if field else _field_name(column)
+        if name in sources:
+            raise TunerError(
+                f'{table.name}: {shown(column)} and {sources[name]} would both be the field "{name}". '
+                "Rename one, or leave it out with --skip."
+            )
+        sources[name] = shown(column)
+        is_list = table.frame[column].dtype == LIST
+        if field:
+            kind = _TYPE_OF_KIND.get(field.kind, "text")
+            if is_list and not field.multi_valued:
+                _require_one_value(table, column)
+            if column in types:
+                log.warning('The field "%s" exists and keeps its type, whatever --type says.', name)
+        elif may_add:
+            kind = types.get(column) or infer_type(table, column)
+            new_fields.append(NewField(name, kind, is_list))
+        else:
+            raise TunerError(
+                f"{table.name}: the collection has no field {shown(column)}. "
+                f"{suggest(column, schema.fields)} Rename the column, or leave it out with --skip."
+            )
+        if name != column:
+            log.info('The column %s is the field "%s".', shown(column), name)
+        fitted[name] = convert(table, column, kind).frame[column]
+    return pl.DataFrame(fitted, height=len(table)), new_fields
+
+
+def _find_field(schema: Schema, column: str) -> Field | None:
+    for name in (column, _field_name(column)):
+        if name in schema.fields:
+            return schema.fields[name]
+    for name, field in schema.fields.items():
+        if name_key(name) == name_key(column) and not name.startswith("_"):
+            return field
+    for pattern in sorted(schema.patterns, key=len, reverse=True):
+        if fnmatchcase(column, pattern):
+            return Field(
+                column, schema.patterns[pattern].kind, multi_valued=schema.patterns[pattern].multi_valued
+            )
+    return None
+
+
+def _field_name(column: str) -> str:
+    """A name that works in qf, fl and functions, where Solr reads spaces and punctuation as syntax."""
+    name = column if re.fullmatch(r"\w+", column) else re.sub(r"\W+", "_", column).strip("_")
+    reserved = name == "score" or (name.startswith("_") and name.endswith("_"))
+    return f"field_{name}" if reserved or not name.isidentifier() else name
+
+
+def _require_one_value(table: Table, column: str) -> None:
+    several = table.frame[column].list.len() > 1
+    if several.any():
+        message = f"{column} holds several values, and its field takes one. Mend the row, or the schema."
+        raise table.error(several.arg_true()[0], message)
