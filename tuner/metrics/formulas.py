@@ -5,6 +5,7 @@ documents judged. An unjudged result is not relevant. Wherever a divisor is 0, t
 """
 
 from collections.abc import Callable
+from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,17 @@ from numpy.typing import ArrayLike
 from tuner.errors import TunerError
 from tuner.metrics.grades import Scores
 from tuner.metrics.rankings import Rankings, positions_within
+
+_SHORT = 32
+
+
+def _running(operation: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """Accumulate down each ranking, in place. numpy's own way is slow on many short rows."""
+    if values.shape[-1] > _SHORT:
+        return operation.accumulate(values, axis=-1, out=values)
+    for position in range(1, values.shape[-1]):
+        operation(values[..., position - 1], values[..., position], out=values[..., position])
+    return values
 
 
 def _ratio(top: Scores, bottom: ArrayLike) -> Scores:
@@ -55,9 +67,15 @@ def hit(rankings: Rankings) -> Scores:
 
 def average_precision(rankings: Rankings) -> Scores:
     """The sum of the precision at each relevant rank, over R, min(R, k) or min(R, n)."""
-    lists, positions = rankings.places(rankings.relevant)
-    precisions = (positions_within(lists) + 1) / (positions + 1)
-    return _ratio(rankings.total(lists, precisions), _attainable(rankings, rankings.rules.ap_divisor))
+    if rankings.depth <= _SHORT:
+        hits_so_far = _running(np.add, rankings.relevant.astype(np.uint8)) * rankings.relevant
+        total = _weighted_sum(hits_so_far.astype(np.float64), 1 / np.arange(1, rankings.depth + 1))
+    else:  # most of a long list is not relevant, so visit only what is
+        lists, positions = np.divmod(np.flatnonzero(rankings.relevant), rankings.depth)
+        precisions = (positions_within(lists) + 1) / (positions + 1)
+        shape = rankings.grades.shape[:-1]
+        total = np.bincount(lists, precisions, prod(shape)).reshape(shape).astype(np.float64)
+    return _ratio(total, _attainable(rankings, rankings.rules.ap_divisor))
 
 
 def reciprocal_rank(rankings: Rankings) -> Scores:
@@ -122,9 +140,14 @@ def expected_reciprocal_rank(rankings: Rankings) -> Scores:
     top = rankings.rules.top_grade or max(highest, 0)
     if top < highest:
         raise TunerError(f"--top-grade is {top:g}, but a document has the grade {highest:g}. Raise it.")
-    stops = np.exp2(np.fmax(rankings.grades, 0).astype(np.float64) - top) - np.exp2(-top)
-    stops[..., 1:] *= np.cumprod(1 - stops[..., :-1], axis=-1)
-    return _weighted_sum(stops, 1 / np.arange(1, rankings.depth + 1))
+    passes = np.fmax(rankings.grades, 0).astype(np.float64, copy=False)
+    passes -= top
+    np.exp2(passes, out=passes)
+    passes -= np.exp2(-top)
+    np.subtract(1, passes, out=passes)
+    stopped_by = np.subtract(1, _running(np.multiply, passes), out=passes)
+    # Summed by parts: the chance of having stopped by a rank, times what 1 / rank loses at the next one.
+    return _weighted_sum(stopped_by, -np.diff(1 / np.arange(1, rankings.depth + 1), append=0))
 
 
 def rank_biased_precision(rankings: Rankings) -> Scores:
@@ -145,14 +168,15 @@ def bpref(rankings: Rankings) -> Scores:
 
     Buckley and Voorhees 2004, as trec_eval has it. Unjudged results and negative grades are passed over.
     """
-    lists, positions = rankings.places(rankings.grades >= min(rankings.threshold, 0))
-    relevant = rankings.relevant.reshape(-1, rankings.depth)[lists, positions]
-    judged_above, lists = positions_within(lists)[relevant], lists[relevant]
-    queries = lists % max(len(rankings.judged), 1)
-    cap = rankings.relevant_judged[queries]
-    irrelevant_above = np.minimum(judged_above - positions_within(lists), cap).astype(np.float64)
-    credits = 1 - _ratio(irrelevant_above, np.minimum(rankings.irrelevant_judged[queries], cap))
-    return _ratio(rankings.total(lists, credits), rankings.relevant_judged)
+    relevant_judged = rankings.relevant_judged
+    irrelevant = (rankings.grades >= 0) & ~rankings.relevant
+    above = _running(np.add, irrelevant.astype(np.int32))
+    np.minimum(above, relevant_judged.astype(np.int32)[:, None], out=above)
+    above *= rankings.relevant
+    penalty = _ratio(
+        np.einsum("...i->...", above, dtype=float), np.minimum(rankings.irrelevant_judged, relevant_judged)
+    )
+    return _ratio(rankings.hits - penalty, relevant_judged)
 
 
 def judged_share(rankings: Rankings) -> Scores:

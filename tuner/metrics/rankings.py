@@ -64,17 +64,6 @@ class Rankings:
         width = np.uint8 if self.depth < 2**8 else np.uint32
         return np.einsum("...i->...", marked.view(np.uint8), dtype=width).astype(np.float64)
 
-    def places(self, marked: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The ranking (numbered across settings and queries) and the position from 0 of each mark."""
-        flat = np.flatnonzero(marked)
-        lists = flat // self.depth
-        return lists, flat - lists * self.depth
-
-    def total(self, lists: NDArray[np.intp], values: Scores) -> Scores:
-        """Add up values that belong to the numbered rankings."""
-        settings, queries, _ = self.grades.shape
-        return np.bincount(lists, values, settings * queries).reshape(settings, queries).astype(np.float64)
-
     def gains(self, grades: Grades) -> Scores:
         if self.rules.gain == "ten-or-one":
             return np.where(grades >= self.threshold, 10.0, grades != NO_RESULT)
@@ -85,7 +74,7 @@ class Rankings:
             return linear
         if self.judged.scale.top > _LARGEST_EXPONENT:
             raise TunerError(
-                f"The grade {self.judged.scale.top:g} is too large for an exponential gain. Use --gain linear."
+                f"The grade {self.judged.scale.top:g} is too high for exponential gain. Use --gain linear."
             )
         np.exp2(linear, out=linear)
         linear -= 1
