@@ -5,6 +5,8 @@ import random
 
 import requests
 
+from tuner.judgements import Query
+
 WORDS = ["red", "blue", "green", "black", "wool", "silk", "cotton", "shoe", "boot", "coat", "hat", "belt"]
 EDISMAX = '<str name="defType">edismax</str><str name="qf">title body</str>'
 
@@ -76,6 +78,10 @@ def products(count=300):
         }
         for number in range(count)
     ]
+
+
+def query(text, **more):
+    return Query(text, text, **more)
 
 
 def plain_search(url, text, auth=None, **params):

@@ -13,6 +13,7 @@ from urllib3.util import parse_url
 from tuner.errors import TunerError
 
 USER, PASSWORD, TOKEN = "TUNER_SOLR_USER", "TUNER_SOLR_PASSWORD", "TUNER_SOLR_TOKEN"
+_PASTED_SEARCH = re.compile(r"((?:^|@)[\w.-]+(?::\d+)?(?:/[\w.,#-]+){2,}/?)\?.*")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ def split_url(given: str, handler: str) -> tuple[str, Credentials | None]:
     The URL may be pasted from a search, or from the admin page.
     """
     scheme, _, rest = given.strip().partition("://") if "://" in given else ("http", "", given.strip())
+    rest = _PASTED_SEARCH.sub(r"\1", rest)
     # The last "@" ends the login, so that no part of a password with "/" or "#" in it passes for the address.
     login, _, place = rest.rpartition("@")
     place = re.sub(r"/#/([^/?]+).*", r"/\1", place)

@@ -76,6 +76,7 @@ class Solr:
         )
         self._searches = _Searches(self.url, search_handler=quote(self.handler))
         self._patience = Patience(timeout)
+        self._answering = ""
 
     def __repr__(self) -> str:
         return f"Solr({self.url!r}, {self.handler!r})"
@@ -95,8 +96,12 @@ class Solr:
 
     def sibling(self, collection: str) -> "Solr":
         """The same handler of another collection on this server, with the same credentials and limits."""
+        return self.at(f"{self.server_url}/{quote(collection)}")
+
+    def at(self, url: str) -> "Solr":
+        """As `sibling`, for any URL that starts with `origin`."""
         other = copy(self)
-        other.url = f"{self.server_url}/{quote(collection)}"
+        other.url = url
         other._searches = _Searches(other.url, search_handler=quote(self.handler))
         return other
 
@@ -129,9 +134,9 @@ class Solr:
         """Another API of the collection, such as "/admin/luke"."""
         return self.request("GET", self.url + path, params)
 
-    def post(self, path: str, json: Any, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def post(self, path: str, json: Any, *, timeout: float | None = None) -> dict[str, Any]:
         """Send JSON to an API of the collection. It may be sent again, so it must be safe to repeat."""
-        return self.request("POST", self.url + path, params, data=orjson.dumps(json))
+        return self.request("POST", self.url + path, data=orjson.dumps(json), timeout=timeout)
 
     def request(
         self,
@@ -194,8 +199,13 @@ class Solr:
                 response = self._connection.send(request, timeout)
             except HTTPError as error:
                 raise faults.network_fault(self.url, error, timeout) from None
+            place = request.url.partition("?")[0].rstrip("/")
+            if response.status == 404 and place == self._answering:
+                # A Solr that is starting knows no collection yet.
+                raise faults.Passing(
+                    "the handler is gone (HTTP 404)", "Check that the collection still exists."
+                )
             if response.status != 200:
-                place = request.url.partition("?")[0].rstrip("/")
                 raise faults.http_fault(place, response, self._credentials)
             try:
                 answer = decode(response.data)
@@ -204,6 +214,8 @@ class Solr:
                     "its answer is cut short, or not in the format asked for",
                     "Check that the URL is a collection's, and that the handler has no invariant wt.",
                 ) from None
+            if place == self.url + self.handler:
+                self._answering = place
             self._patience.note_answer(time.monotonic() - began)
             return answer
 

@@ -70,7 +70,8 @@ def network_fault(url: str, error: network.HTTPError, timeout: float) -> Excepti
         return Unreachable("nothing accepts a connection there", running)
     if isinstance(error, network.ReadTimeoutError):
         return TimedOut(f"no answer came in {timeout:g} s", "Check its load, or raise --timeout.")
-    return Passing("the connection dropped", running)
+    certificate = " If it asks for a certificate, give --client-cert." if url.startswith("https") else ""
+    return Passing("the connection dropped", running + certificate)
 
 
 def http_fault(url: str, response: BaseHTTPResponse, credentials: Credentials | None) -> Exception:

@@ -48,3 +48,8 @@ def _text(name: str, value: Any) -> str:
     if not isinstance(value, str | int | float):
         raise TunerError(f'The parameter "{name}" is {value!r}. Give text, a number or a list of them.')
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def differing(one: Params, other: Params) -> list[str]:
+    """The names whose values differ. A parameter that is switched off equals one that is absent."""
+    return sorted(name for name in one.keys() | other.keys() if values(one, name) != values(other, name))

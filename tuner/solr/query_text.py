@@ -3,7 +3,7 @@
 import re
 
 _SYNTAX = re.compile(r'[\\+\-!():^\[\]"{}~*?|&/]|(?<!\S)(?:AND|OR|NOT)(?!\S)')
-_MACRO = re.compile(r"\$\{[^}]*\}?")
+_MACRO = re.compile(r"\$\{[^}]*\}*")
 
 
 def escape_syntax(text: str) -> str:

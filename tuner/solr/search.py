@@ -179,8 +179,8 @@ class Searcher:
                 request = shape | {"id": batch, "ids": ""}
                 return self.solr.request("POST", f"{self.solr.url}/get", request)["response"]["docs"]
             terms = self._unranked(f"{{!terms f={key} separator='\\u001f' v=$tuner.ids}}")
-            request = terms | shape | {"tuner.ids": "\x1f".join(batch), "rows": str(len(batch))}
-            return self._results(self.solr.search(request))["docs"]
+            terms |= {"tuner.ids": "\x1f".join(batch), "rows": str(len(batch))}
+            return self._results(self.solr.search(terms | shape))["docs"]
 
         ordered = sorted(ids)
         batches = [

@@ -1,0 +1,125 @@
+import random
+import threading
+import time
+
+import pytest
+
+from tests.support.faulty_proxy import FAULTS, FaultyProxy
+from tests.support.handlers import WORDS, query
+from tuner.errors import TunerError
+from tuner.solr import retries
+from tuner.solr.client import QueryRejected, Solr
+from tuner.solr.rankings import rank_queries
+from tuner.solr.search import open_searcher
+
+RED = {"q": "red", "fl": "sku,score"}
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    monkeypatch.setattr(retries, "OUTAGE_SECONDS", 0.2)
+    monkeypatch.setattr(retries, "_BACKOFF", lambda state: 0.001)
+
+
+def in_turn(*faults):
+    waiting = list(faults)
+    return lambda seen: waiting.pop(0) if waiting else None
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_passing_fault_is_outlasted(shop, fault):
+    with FaultyProxy(shop, choose=in_turn(fault, fault), stall=0.01) as proxy:
+        solr = Solr(proxy.url)
+        assert solr.search(RED)["response"] == Solr(shop).search(RED)["response"]
+    assert solr.requests == 3
+
+
+def test_other_formats_are_retried_too(shop):
+    with FaultyProxy(shop, choose=in_turn("cut", "503")) as proxy:
+        body = Solr(proxy.url).search_bytes(RED | {"wt": "csv"})
+    assert body == Solr(shop).search_bytes(RED | {"wt": "csv"})
+    assert len(body.splitlines()) == 11
+
+
+@pytest.mark.parametrize("count", [200, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_spoiling_a_fifth_of_requests_changes_no_ranking(shop, count):
+    draw = random.Random(0)
+    queries = [query(" ".join(draw.sample(WORDS, 2))) for _ in range(100)]
+    clean = rank_queries(open_searcher(shop), queries, {}, 10)
+    with FaultyProxy(shop, share=0.2, stall=0.05) as proxy:
+        spoilt = rank_queries(open_searcher(Solr(proxy.url, concurrency=8)), queries * (count // 100), {}, 10)
+    assert proxy.injected.total() > count / 6
+    assert [hits.ids for hits in spoilt.values()] == [hits.ids for hits in clean.values()] * (count // 100)
+
+
+def test_a_stalled_search_is_sent_again(shop):
+    with FaultyProxy(shop, choose=in_turn("stall"), stall=600) as proxy:
+        assert Solr(proxy.url, timeout=0.5).search(RED)["response"]["docs"]
+
+
+def test_a_restart_is_outlasted(shop):
+    with FaultyProxy(shop) as proxy:
+        solr = Solr(proxy.url)
+        expected = solr.search(RED)["response"]
+        proxy.stop()
+        proxy.choose = in_turn("503", "404", "503")
+        threading.Timer(0.3, proxy.start).start()
+        assert solr.search(RED)["response"] == expected
+
+
+def test_a_solr_that_is_down_or_a_wrong_collection_fails_at_the_first_request(shop):
+    with FaultyProxy(shop) as proxy:
+        pass
+    for url, said in ((proxy.url, "Check that Solr is running"), (f"{shop}x", "name of the collection")):
+        solr = Solr(url)
+        with pytest.raises(TunerError, match=said):
+            open_searcher(solr)
+        assert solr.requests == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [("partial", "partial results"), ("500", "injected"), ("429", "--max-qps"), ("clip", "cut")],
+)
+def test_a_lasting_fault_fails_the_job_and_blames_no_query(shop, hasty, fault, said):
+    with FaultyProxy(shop) as proxy:
+        searcher = open_searcher(proxy.url)
+        proxy.choose = lambda seen: fault
+        with pytest.raises(TunerError, match=said) as raised:
+            searcher.rank(query("red"), {}, 10)
+    assert not isinstance(raised.value, QueryRejected)
+
+
+def test_a_500_for_one_query_alone_rejects_it(shop, hasty):
+    with FaultyProxy(shop, choose=lambda seen: "500" if seen.params["q"] == ["red"] else None) as proxy:
+        solr = Solr(proxy.url)
+        with pytest.raises(QueryRejected):
+            solr.search(RED)
+
+
+def test_a_request_that_is_not_repeatable_is_repeated_only_if_solr_did_not_act(shop):
+    with FaultyProxy(shop, choose=in_turn("503", "lost")) as proxy:
+        solr = Solr(proxy.url)
+        with pytest.raises(TunerError, match="dropped"):
+            solr.request("GET", f"{solr.url}/admin/luke", repeatable=False)
+    assert solr.requests == 2
+
+
+def test_max_qps_spaces_requests_across_threads(shop):
+    solr = Solr(shop, max_qps=50)
+    began = time.monotonic()
+    solr.map(solr.search, [RED] * 11, "Searching")
+    assert time.monotonic() - began >= 10 / 50
+
+
+def test_map_stops_at_the_first_fault(shop):
+    started = []
+
+    def work(number):
+        started.append(number)
+        time.sleep(0.001)
+        return 1 / (number - 5)
+
+    with pytest.raises(ZeroDivisionError):
+        Solr(shop).map(work, range(10_000), "Dividing")
+    assert len(started) < 1000

@@ -1,0 +1,180 @@
+"""A change to a handler's parameters: plan it, make it, check it, and take it back."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import tenacity
+
+from tuner.errors import TunerError
+from tuner.progress import progress
+from tuner.solr.baseline import read_baseline
+from tuner.solr.client import Solr
+from tuner.solr.handler_config import Edit, plan_edit, read_stored, write_stored
+from tuner.solr.params import Params, differing, values
+from tuner.solr.rankings import rank_queries
+from tuner.solr.search import Hits, Searcher
+
+if TYPE_CHECKING:
+    from tuner.judgements import Query
+
+# The replicas of a SolrCloud collection take up a change a moment apart.
+SETTLE_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Target:
+    """One configset's edit, with the parameters in force for a bare query before it and after it."""
+
+    edit: Edit
+    before: Params
+    after: Params
+
+
+@dataclass(frozen=True)
+class Change:
+    """New values for a handler's parameters or, with `paramset`, for requests that name that paramset."""
+
+    solr_url: str
+    handler: str
+    paramset: str | None
+    old: Params
+    new: Params
+    targets: list[Target]
+
+    @property
+    def selector(self) -> Params:
+        """What a request must send to get the new values."""
+        return {"useParams": self.paramset} if self.paramset else {}
+
+    def describe(self, undoing: bool = False) -> str:
+        """Where the change goes, then each parameter's old (-) and new (+) values."""
+        lines = [f"{self.solr_url}{self.handler}"]
+        lines += [f"  in {target.edit.collection}: {target.edit.place}" for target in self.targets]
+        for name in self.new:
+            sides = (self.new, self.old) if undoing else (self.old, self.new)
+            for sign, side in zip("-+", sides, strict=True):
+                lines += [f"{sign} {name} = {value}" for value in values(side, name) or ["(none)"]]
+        return "\n".join(lines)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "solr": self.solr_url,
+            "handler": self.handler,
+            "collections": [target.edit.collection for target in self.targets],
+            "paramset": self.paramset,
+            "old": self.old,
+            "new": self.new,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Change":
+        targets = [
+            Target(Edit.from_dict(one["edit"]), one["before"], one["after"]) for one in data["targets"]
+        ]
+        return cls(**{**data, "targets": targets})
+
+
+def plan_change(solr: Solr, collections: Sequence[str], new: Params, paramset: str | None) -> Change:
+    """Work out the edits to the configsets of `collections`. Nothing is written."""
+    targets = [
+        Target(plan_edit(one, new, paramset), read_baseline(one).effective, read_baseline(one, new).effective)
+        for one in map(solr.sibling, collections)
+    ]
+    present = read_baseline(solr).defaults
+    return Change(
+        solr.url, solr.handler, paramset, {name: present.get(name, "") for name in new}, new, targets
+    )
+
+
+def make_change(solr: Solr, change: Change) -> None:
+    """Write the change, and wait until the handler says that it is in force."""
+    with progress("Changing the handler"):
+        for target in change.targets:
+            collection = solr.sibling(target.edit.collection)
+            write_stored(collection, target.edit.after)
+            if wrong := _await_params(collection, change.selector, target.after):
+                raise TunerError(f"After the change, {collection.url} does not use the intended {wrong}.")
+
+
+def undo_change(solr: Solr, change: Change) -> list[str]:
+    """Restore what was there. Return the parameters that still differ, through edits made elsewhere."""
+    with progress("Restoring the handler"):
+        collections = [(solr.sibling(target.edit.collection), target) for target in change.targets]
+        for collection, target in collections:
+            write_stored(collection, target.edit.before)
+        return [wrong for one, target in collections if (wrong := _await_params(one, {}, target.before))]
+
+
+def is_unmade(solr: Solr, change: Change) -> bool:
+    """Whether the configuration is as it was when the change was planned."""
+    edits = [target.edit for target in change.targets]
+    return all(read_stored(solr.sibling(edit.collection), edit.before) == edit.before for edit in edits)
+
+
+def edited_since(solr: Solr, change: Change) -> str:
+    """What somebody else has changed since, in words; empty where nobody has."""
+    for target in change.targets:
+        collection = solr.sibling(target.edit.collection)
+        stored = read_stored(collection, target.edit.after)
+        if not change.paramset:
+            now = read_baseline(collection).effective
+            if differing(now, target.before) and (names := differing(now, target.after)):
+                return ", ".join(names)
+        if not target.edit.owns(stored):
+            return "its stored configuration"
+    return ""
+
+
+class RankingCheck:
+    """Ranks queries with the tuned settings before a change, to hold the changed handler to that."""
+
+    def __init__(self, searcher: Searcher, queries: Sequence["Query"], tuned: Params, depth: int) -> None:
+        self._searcher, self._queries, self._tuned, self._depth = searcher, queries, tuned, depth
+        self._fingerprint = searcher.fingerprint()
+        self.expected = rank_queries(searcher, queries, tuned, depth, "Ranking with the tuned settings")
+
+    def run(self, sent: Params) -> None:
+        """Raise unless a request that holds only `sent` beside its query now ranks as expected."""
+        old = self._searcher
+        bare = Searcher(old.solr, read_baseline(old.solr, sent), old.schema, old.escape, old.now)
+
+        def differs(position: int) -> bool:
+            query = self._queries[position]
+            hits = bare.rank(query, {}, self._depth)
+            if _alike(hits, self.expected[position]):
+                return False
+            if bare.fingerprint() == self._fingerprint:
+                return True
+            # The index has moved on, so only two searches made back to back can be compared.
+            pairs = (
+                (bare.rank(query, {}, self._depth), old.rank(query, self._tuned, self._depth))
+                for _ in range(3)
+            )
+            return not any(_alike(*pair) for pair in pairs)
+
+        if wrong := sum(old.solr.map(differs, self.expected, "Checking the changed handler")):
+            raise TunerError(
+                f"After the change, {wrong} of {len(self.expected)} queries do not rank as tuned."
+            )
+
+
+def _alike(one: Hits, other: Hits) -> bool:
+    """The same results, or the same scores all the way down, as when shards order a tie differently."""
+    if one.ids == other.ids:
+        return True
+    if not one.scores or (one.found, len(one.scores)) != (other.found, len(other.scores)):
+        return False
+    return all(math.isclose(*pair, rel_tol=1e-6) for pair in zip(one.scores, other.scores, strict=True))
+
+
+def _await_params(solr: Solr, sent: Params, wanted: Params) -> str:
+    """The names of the parameters that do not come to have the wanted values."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(bool),
+        wait=tenacity.wait_fixed(0.25),
+        stop=tenacity.stop_after_delay(SETTLE_SECONDS),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+    return retrying(lambda: ", ".join(differing(read_baseline(solr, sent).effective, wanted | sent)))

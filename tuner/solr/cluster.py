@@ -1,0 +1,66 @@
+"""Which collections a change to one URL's configuration would reach."""
+
+import re
+from dataclasses import dataclass
+
+from tuner.errors import TunerError
+from tuner.solr.client import Refused, Solr
+
+_ABSENT_FILE = "tuner-absent-file"
+
+
+@dataclass(frozen=True)
+class Reach:
+    """`collections` are the real ones behind a URL, and `writes` one of them for each of their configsets.
+
+    `sharers` are the others that use those configsets, or may, where Solr does not say.
+    """
+
+    collections: list[str]
+    writes: list[str]
+    sharers: list[str]
+
+
+def find_reach(solr: Solr, cloud: bool) -> Reach:
+    collections, configsets = _in_cloud(solr) if cloud else _standalone(solr)
+    if unknown := [name for name in collections if name not in configsets]:
+        raise TunerError(
+            f'{solr.server_url} lists no collection "{unknown[0]}". Give its own URL with --solr.'
+        )
+    writes = {configsets[name]: name for name in reversed(collections)}
+    sharers = [name for name, used in configsets.items() if used in writes and name not in collections]
+    return Reach(collections, sorted(writes.values()), sorted(sharers))
+
+
+def _in_cloud(solr: Solr) -> tuple[list[str], dict[str, str]]:
+    status = solr.request("GET", f"{solr.server_url}/admin/collections", {"action": "CLUSTERSTATUS"})[
+        "cluster"
+    ]
+    aliases = status.get("aliases", {})
+
+    def resolve(name: str, through: frozenset[str]) -> list[str]:
+        if name not in aliases or name in through:
+            return [name]
+        return [real for part in aliases[name].split(",") for real in resolve(part, through | {name})]
+
+    collections = [real for name in solr.collection.split(",") for real in resolve(name, frozenset())]
+    configsets = {name: about["configName"] for name, about in status["collections"].items()}
+    return list(dict.fromkeys(collections)), configsets
+
+
+def _standalone(solr: Solr) -> tuple[list[str], dict[str, str]]:
+    cores = list(solr.request("GET", f"{solr.server_url}/admin/cores", {"indexInfo": "false"})["status"])
+    folders = solr.map(
+        lambda core: _config_folder(solr.sibling(core)), cores, "Looking for shared configsets"
+    )
+    return [solr.collection], dict(zip(cores, folders, strict=True))
+
+
+def _config_folder(core: Solr) -> str:
+    """No API names a core's configset, but the file API names the folder in which it looked for a file."""
+    try:
+        core.get("/admin/file", {"file": _ABSENT_FILE})
+    except Refused as refusal:
+        if folder := re.search(rf"\[(.*){_ABSENT_FILE}\]", refusal.reason):
+            return folder[1]
+    return ""

@@ -1,0 +1,130 @@
+"""Read, edit and restore a handler through Solr's Config and Request Parameters APIs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from tuner.errors import TunerError
+from tuner.solr.client import Refused, Solr
+from tuner.solr.params import Params
+
+Entry = dict[str, Any]
+# A change reloads every replica before Solr answers.
+_RELOAD_SECONDS = 180.0
+
+
+@dataclass(frozen=True)
+class Stored:
+    """All that a change touches: the handler's entry in the overlay, and paramsets. None is no entry."""
+
+    overlay: Entry | None
+    paramsets: dict[str, Entry | None]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A change to one collection's configset. `place` says in words where the new values go."""
+
+    collection: str
+    place: str
+    before: Stored
+    after: Stored
+
+    @property
+    def starts_overlay(self) -> bool:
+        return self.before.overlay is None and self.after.overlay is not None
+
+    def owns(self, stored: Stored) -> bool:
+        """Whether each part is as it was before this edit or after it, so that nobody else has changed it."""
+        return stored.overlay in (self.before.overlay, self.after.overlay) and all(
+            entry in (self.before.paramsets[name], self.after.paramsets[name])
+            for name, entry in stored.paramsets.items()
+        )
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Edit":
+        return cls(data["collection"], data["place"], Stored(**data["before"]), Stored(**data["after"]))
+
+
+def plan_edit(solr: Solr, changes: Params, paramset: str | None = None) -> Edit:
+    """How to put `changes` in force on the handler or, given `paramset`, for the requests that name it."""
+    overlay, paramsets = _read_overlay(solr), read_paramsets(solr)
+
+    def edit(place: str, new_overlay: Entry | None, new_paramsets: dict[str, Entry | None]) -> Edit:
+        before = Stored(overlay, {name: paramsets.get(name) for name in new_paramsets})
+        return Edit(solr.collection, place, before, Stored(new_overlay, new_paramsets))
+
+    if paramset is not None:
+        return edit(f'the paramset "{paramset}"', overlay, {paramset: dict(changes)})
+
+    handlers = solr.get("/config/requestHandler")["config"]["requestHandler"]
+    if solr.handler not in handlers:
+        raise TunerError(f"The configuration of {solr.url} has no handler {solr.handler}. Check --handler.")
+    # Solr replaces the whole handler, so all of it goes back.
+    handler = handlers.pop(solr.handler)
+    # Solr stops at the first name that is no paramset.
+    named = _paramsets_of(handler)
+    used = list(takewhile(paramsets.__contains__, named))
+    if not any(changes.keys() & paramsets[name].keys() for name in used):
+        return edit(
+            "the handler's defaults", handler | {"defaults": handler.get("defaults", {}) | changes}, {}
+        )
+
+    # A paramset beats the defaults, and the last one beats the rest.
+    if not any(used[-1] in _paramsets_of(other) for other in handlers.values()):
+        return edit(f'its paramset "{used[-1]}"', overlay, {used[-1]: paramsets[used[-1]] | changes})
+    own = "tuned" + re.sub(r"\W", "_", solr.handler, flags=re.ASCII)
+    while own in paramsets:
+        own += "_"
+    return edit(
+        f'a new paramset "{own}", as other handlers use "{used[-1]}" too',
+        handler | {"useParams": ",".join([*used, own, *named[len(used) :]])},
+        {own: dict(changes)},
+    )
+
+
+def read_paramsets(solr: Solr) -> dict[str, Entry]:
+    """Each paramset as `set` would take it: without the version entry, whose name is empty."""
+    paramsets = solr.get("/config/params")["response"].get("params", {})
+    return {name: {key: value for key, value in entry.items() if key} for name, entry in paramsets.items()}
+
+
+def read_stored(solr: Solr, like: Stored) -> Stored:
+    """The present state of the parts that `like` holds."""
+    paramsets = read_paramsets(solr)
+    return Stored(_read_overlay(solr), {name: paramsets.get(name) for name in like.paramsets})
+
+
+def write_stored(solr: Solr, wanted: Stored) -> None:
+    """Write the parts that differ from `wanted`. Safe to repeat, and to run after a write that broke off."""
+    present = read_stored(solr, wanted)
+    commands: list[tuple[str, dict[str, Any]]] = [
+        ("/config/params", {"delete": name} if entry is None else {"set": {name: entry}})
+        for name, entry in wanted.paramsets.items()
+        if entry != present.paramsets[name]
+    ]
+    if wanted.overlay is None and present.overlay is not None:
+        commands.append(("/config", {"delete-requesthandler": solr.handler}))
+    elif wanted.overlay != present.overlay:
+        commands.append(("/config", {"update-requesthandler": wanted.overlay}))
+    for path, command in commands:
+        try:
+            solr.post(path, command, timeout=_RELOAD_SECONDS)
+        except Refused as refusal:
+            # A delete whose answer was lost is sent again, and then finds nothing to delete.
+            if not (next(iter(command)).startswith("delete") and "no such" in refusal.reason.lower()):
+                raise
+
+
+def _read_overlay(solr: Solr) -> Entry | None:
+    return solr.get("/config/overlay")["overlay"].get("requestHandler", {}).get(solr.handler)
+
+
+def _paramsets_of(handler: Entry) -> list[str]:
+    return paramset_names(handler.get("useParams", ""))
+
+
+def paramset_names(use_params: str) -> list[str]:
+    return [name.strip() for name in use_params.split(",") if name.strip()]
