@@ -1,0 +1,191 @@
+"""What a tuning run found. The run folder stores these types, so a change to them is a change of format."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from tuner.conventions import Convention
+from tuner.judgements import Query
+from tuner.metrics import Metric, parse_metric
+from tuner.solr.baseline import Baseline
+from tuner.solr.params import Params
+from tuner.solr.search import Hits
+from tuner.stats import Comparison
+
+Method = Literal["holdout", "cross-validation", "validation"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for, under the names of `tuner.tune`. A resumed run must ask for the same."""
+
+    metric: str
+    convention: Convention
+    fields: tuple[str, ...] | None
+    knobs: tuple[str, ...] | None
+    knob_settings: dict[str, dict[str, Any]]
+    params: Params
+    escape: bool
+    id_field: str | None
+    optimizer: str
+    trials: int | None
+    live: bool
+    test_fraction: float | None
+    folds: int | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that is fixed before the first trial. `now` is Solr's NOW, in milliseconds since 1970."""
+
+    tuner_version: str
+    started: str
+    solr_url: str
+    handler: str
+    baseline: Baseline
+    now: int
+    options: Options
+    judgement_files: tuple[str, ...]
+    test_judgement_files: tuple[str, ...]
+    judgement_digest: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One query, measured on Solr with both settings, back to back.
+
+    In cross-validation `fold` says whose winner `tuned` is. The results reach past the metric's cut-off.
+    """
+
+    query: Query
+    baseline: Hits
+    tuned: Hits
+    baseline_score: float
+    tuned_score: float
+    fold: int | None = None
+
+
+@dataclass(frozen=True)
+class Side:
+    """The training queries or the held-out ones. The means are weighted by traffic."""
+
+    baseline: float
+    tuned: float
+    outcomes: tuple[Outcome, ...]
+
+
+@dataclass(frozen=True)
+class Shift:
+    baseline: float
+    tuned: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Ship or keep, and the evidence, all from the held-out queries.
+
+    `reason` is one sentence. `caveat` is another, where the conclusion depends on unjudged documents.
+    `judged_only` is the comparison with those left out. `hurt_most` holds query ids, worst first.
+    """
+
+    decision: Literal["ship", "keep"]
+    reason: str
+    caveat: str | None
+    comparison: Comparison
+    judged_only: Comparison
+    more_queries: int | None
+    hurt_most: tuple[str, ...]
+    other_metrics: dict[str, Shift]
+    judged_share: Shift
+    no_results: Shift
+    milliseconds: Shift
+
+
+@dataclass(frozen=True)
+class KnobResult:
+    """One knob's values. `response` pairs other values with the training score, the rest held at the winner.
+
+    It comes from replay, and is empty in a live run: there, `Search.settings` shows what was tried.
+    """
+
+    name: str
+    start: float | str
+    tuned: float | str
+    response: tuple[tuple[float | str, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class Search:
+    """One search: on all the training queries, or on those outside a fold.
+
+    `scores[i]` is trial i's mean training score, or None where Solr rejected it. `settings[name][i]` is that
+    trial's value of a knob. Where `replayed`, the scores are replay's and not Solr's.
+    """
+
+    optimizer: str
+    replayed: bool
+    params: Params
+    scores: tuple[float | None, ...]
+    settings: dict[str, tuple[float | str, ...]]
+
+
+@dataclass(frozen=True)
+class ReplayUse:
+    """`agreement` is the share of replayed queries whose top k matched Solr's before the pool last grew."""
+
+    queries: int
+    live_queries: int
+    agreement: float | None
+    live_reasons: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Whether the index changed during the run, and the share of sampled baseline rankings that did."""
+
+    index_changed: bool
+    rankings_changed: float
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. `params` are the best settings found, whatever the verdict.
+
+    `left_out` gives the reason for each query id that was not scored, and `titles` a title by document id.
+    """
+
+    setup: Setup
+    method: Method
+    params: Params
+    baseline_params: Params
+    train: Side
+    test: Side
+    evidence: Verdict
+    knobs: tuple[KnobResult, ...]
+    search: Search
+    folds: tuple[Search, ...]
+    replay: ReplayUse
+    drift: Drift
+    left_out: dict[str, str]
+    titles: dict[str, str]
+    solr_requests: int
+    seconds: float
+    folder: str = field(default="", compare=False)
+
+    @property
+    def path(self) -> Path:
+        return Path(self.folder)
+
+    @property
+    def verdict(self) -> str:
+        return self.evidence.decision
+
+    @property
+    def metric(self) -> Metric:
+        return parse_metric(self.setup.options.metric, self.setup.options.convention)
+
+    @property
+    def trials(self) -> int:
+        """How many trials the search for `params` took. Each fold took its own besides."""
+        return len(self.search.scores)

@@ -1,0 +1,124 @@
+"""The run folder: made once, never overwritten, and whole at every moment."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from tuner.errors import TunerError
+from tuner.files import write_whole
+from tuner.tables import write_csv
+from tuner.tuning.result import Run, Setup
+
+FORMAT_VERSION = 1
+_SETUP = "setup.json"
+_RESULT = "run.json"
+
+Content = TypeVar("Content")
+
+
+@dataclass(frozen=True)
+class _Versioned:
+    format_version: int
+
+
+@dataclass(frozen=True)
+class _Stored(_Versioned, Generic[Content]):
+    content: Content
+
+
+def new_folder(out: str | Path | None, stem: Path) -> Path:
+    """Make `out`, which may exist only if it is empty, or else the first free one of `stem`-1, `stem`-2..."""
+    if out is not None:
+        folder = Path(out)
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise TunerError(
+                f"{folder} is in use, and a run never overwrites anything. "
+                "Name a new folder with --out, or go on with an unfinished run with --resume."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+    for number in count(1):
+        folder = stem.with_name(f"{stem.name}-{number}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        return folder
+    raise AssertionError
+
+
+def save_setup(folder: Path, setup: Setup) -> None:
+    stored = msgspec.json.encode(_Stored(FORMAT_VERSION, setup))
+    write_whole(folder / _SETUP, msgspec.json.format(stored))
+
+
+def load_setup(folder: Path) -> Setup:
+    if not (folder / _SETUP).is_file():
+        raise TunerError(f"{folder} is not a run folder. Give the folder that `tuner tune` printed.")
+    return _load(folder / _SETUP, _Stored[Setup])
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / _RESULT).is_file()
+
+
+def save_run(run: Run) -> None:
+    """Write the tables for people, then the result, whose presence marks the run as finished."""
+    _write_table(
+        run.path / "queries.csv",
+        ["side", "fold", "query_id", "query", "group", "weight", "baseline", "tuned"],
+        (
+            [
+                name,
+                one.fold,
+                query.id,
+                query.text,
+                query.group,
+                query.weight,
+                one.baseline_score,
+                one.tuned_score,
+            ]
+            for name, side in (("train", run.train), ("test", run.test))
+            for one in side.outcomes
+            for query in [one.query]
+        ),
+    )
+    _write_table(
+        run.path / "trials.csv",
+        ["trial", "score", *run.search.settings],
+        zip(count(1), run.search.scores, *run.search.settings.values()),
+    )
+    write_whole(run.path / _RESULT, msgspec.json.encode(_Stored(FORMAT_VERSION, replace(run, folder=""))))
+
+
+def load_run(run: Run | str | Path) -> Run:
+    """Open a finished run from its folder."""
+    if isinstance(run, Run):
+        return run
+    folder = Path(run)
+    if not is_finished(folder):
+        load_setup(folder)
+        raise TunerError(f"{folder} is unfinished. Repeat its `tuner tune` command with --resume {folder}.")
+    return replace(_load(folder / _RESULT, _Stored[Run]), folder=str(folder))
+
+
+def _load(path: Path, shape: type[_Stored[Content]]) -> Content:
+    stored = path.read_bytes()
+    try:
+        version = msgspec.json.decode(stored, type=_Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise TunerError(f"{path} has format {version}, from a later tuner. Upgrade tuner to open it.")
+        return msgspec.json.decode(stored, type=shape).content
+    except msgspec.DecodeError as error:
+        raise TunerError(f"{path} is damaged ({error}). Restore it from a copy, or tune again.") from None
+
+
+def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = io.StringIO()
+    write_csv(table, header, rows)
+    write_whole(path, table.getvalue().encode())
