@@ -1,0 +1,139 @@
+"""Check judgements, and write them in another format."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tuner.errors import TunerError, log, suggest
+from tuner.judgements import Judgements, JudgementsLike, Query, as_judgements
+from tuner.judgements.checking import Check, find_problems
+from tuner.judgements.problems import Problem
+from tuner.judgements.writing import qrels_lines, topics_lines, write_plain
+from tuner.progress import progress
+from tuner.solr.query_text import escape_syntax
+from tuner.tables import FilePath
+
+if TYPE_CHECKING:
+    from tuner.solr.client import Solr
+    from tuner.solr.search import Searcher
+
+
+def check(
+    judgements: JudgementsLike,
+    solr: "Solr | str | None" = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    escape: bool = False,
+    id_field: str | None = None,
+) -> Check:
+    """Read judgements and name their problems.
+
+    With `solr`, also look up every judged id and send every query once, with the application's `params`.
+    """
+    read = as_judgements(judgements)
+    with progress("Checking judgements"):
+        problems = find_problems(read)
+    if not escape:
+        problems += Problem.among(
+            "solr_syntax",
+            [query.text for query in read.queries if query.text and escape_syntax(query.text) != query.text],
+            "Queries with Solr syntax. They go as written; if your application escapes it, give --escape.",
+        )
+    if solr is None:
+        return Check(read, tuple(problems))
+    from tuner.solr.search import open_searcher
+
+    searcher = open_searcher(solr, params, id_field, escape)
+    problems += [*_missing_documents(read, searcher), *_failing_queries(read, searcher)]
+    return Check(read, tuple(problems), searcher.solr.url)
+
+
+def convert(
+    judgements: JudgementsLike, to: str, out: FilePath | None = None, *, topics: FilePath | None = None
+) -> str:
+    """Return judgements as plain CSV (`to="csv"`) or TREC qrels (`"trec"`), and write them to any `out`.
+
+    Qrels hold no query text, so that goes to `topics`: by default `<out's stem>.topics.tsv`, beside `out`.
+    """
+    if to not in ("csv", "trec"):
+        raise TunerError(f'Judgements cannot be converted to "{to}". {suggest(to, ("csv", "trec"))}')
+    read = as_judgements(judgements)
+    stream = io.StringIO()
+    with progress("Converting judgements"):
+        if to == "csv":
+            write_plain(read, stream)
+        else:
+            stream.writelines(qrels_lines(read))
+    texts = "".join(topics_lines(read))
+    if to == "trec" and texts and topics is None:
+        if out is None or (Path(out).exists() and not Path(out).is_file()):
+            log.warning("Qrels hold no query text. Give --topics FILE to write it too.")
+        else:
+            topics = Path(out).with_suffix(".topics.tsv")
+    _write(
+        [(path, text) for path, text in ((out, stream.getvalue()), (topics, texts)) if path is not None], read
+    )
+    return stream.getvalue()
+
+
+def _write(outputs: list[tuple[FilePath, str]], read: Judgements) -> None:
+    in_use = {Path(name).resolve() for name in read.reading.files}
+    for path, _ in outputs:
+        if Path(path).resolve() in in_use:
+            raise TunerError(
+                f"{path} is already an input or an output of this conversion. Choose another name."
+            )
+        in_use.add(Path(path).resolve())
+    for path, text in outputs:
+        Path(path).write_text(text, encoding="utf-8", newline="")
+        log.info("Wrote %s.", path)
+
+
+def _missing_documents(read: Judgements, searcher: "Searcher") -> list[Problem]:
+    doc_ids = read.pairs["doc_id"].unique(maintain_order=True).to_list()
+    missing = searcher.missing(doc_ids)
+    cure = (
+        "Check the collection, its uniqueKey, and whether a spreadsheet dropped leading zeros."
+        if 2 * len(missing) > len(doc_ids)
+        else "No setting can return them: index them, or remove their rows."
+    )
+    relevant = [(query, {doc for doc, grade in query.grades.items() if grade > 0}) for query in read.queries]
+    return [
+        *Problem.among(
+            "missing_documents",
+            [doc_id for doc_id in doc_ids if doc_id in missing],
+            f"Judged ids that the index lacks, of {len(doc_ids):,}. {cure}",
+        ),
+        *Problem.among(
+            "unreachable_queries",
+            [query.label for query, docs in relevant if docs and docs <= missing],
+            "Queries whose relevant documents are all missing. They score 0 whatever the settings.",
+        ),
+    ]
+
+
+def _failing_queries(read: Judgements, searcher: "Searcher") -> list[Problem]:
+    from tuner.solr.client import QueryRejected
+
+    def count_matches(query: Query) -> int | QueryRejected:
+        try:
+            return searcher.rank(query, {}, 0).found
+        except QueryRejected as rejection:
+            return rejection
+
+    worded = [query for query in read.queries if query.text is not None]
+    outcomes = list(zip(worded, searcher.solr.map(count_matches, worded, "Sending each query"), strict=True))
+    rejected = [(query, found) for query, found in outcomes if isinstance(found, QueryRejected)]
+    return [
+        *Problem.among(
+            "no_results",
+            [query.label for query, found in outcomes if found == 0],
+            "Queries that find nothing. They score 0; if your application sends qf, give it as --param.",
+        ),
+        *Problem.among(
+            "rejected_queries",
+            [query.label for query, _ in rejected],
+            f"Queries that Solr refuses. The first: {rejected and rejected[0][1]}",
+        ),
+    ]

@@ -1,0 +1,79 @@
+"""The options of every command that reads judgements."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+_COLUMNS = {
+    "query": "the query's text",
+    "query-id": "the query's id",
+    "doc": "the document's id",
+    "fq": "the query's own filter",
+    "weight": "the query's traffic",
+    "group": "the query's group",
+}
+
+
+def _parse_words(ctx: click.Context, param: click.Parameter, text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        words = {
+            word.strip(): float(grade) for word, grade in (pair.rsplit("=", 1) for pair in text.split(","))
+        }
+    except ValueError:
+        words = {}
+    if not words or not all(map(math.isfinite, words.values())):
+        raise click.BadParameter("write it like exact=2,partial=1,wrong=0")
+    return words
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "queries": {"metavar": "FILE", "help": "Query texts by id, for qrels: TREC topics, TSV or JSON Lines."},
+    "format": {"metavar": "NAME", "help": "The judgements' format, such as trec or wide, if not recognised."},
+    "combine": {
+        "metavar": "RULE",
+        "help": "For a pair with several ratings: median, mean, min, max, first, last or quepid. "
+        "Default: the format's own rule, else median.",
+    },
+    **{
+        f"{role}-column": {
+            "metavar": "COLUMN",
+            "help": f"The heading or number of the column with {content}.",
+        }
+        for role, content in _COLUMNS.items()
+    },
+    "grade-column": {
+        "metavar": "COLUMN",
+        "multiple": True,
+        "help": "The grade's column; repeat it for raters.",
+    },
+    "all-relevant": {"is_flag": True, "help": "The table has no grades: every row is relevant."},
+    "grade-words": {"metavar": "WORD=N,...", "callback": _parse_words, "help": "Values for grades in words."},
+    "sheet": {"metavar": "NAME", "help": "The spreadsheet's sheet that holds the judgements."},
+}
+
+
+def judgement_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --judgements and its companions, and hand the command `judgements`, already read."""
+
+    @wraps(command)
+    def with_judgements(*args: Any, judgements: tuple[str, ...], **options: Any) -> Any:
+        from tuner.judgements import read_judgements
+
+        reading = {key: options.pop(key) for key in (name.replace("-", "_") for name in _OPTIONS)}
+        return command(*args, judgements=read_judgements(judgements, **reading), **options)
+
+    decorated: Callable[..., Any] = with_judgements
+    for name, settings in reversed(_OPTIONS.items()):
+        decorated = click.option(f"--{name}", **settings)(decorated)
+    return click.option(
+        "--judgements",
+        metavar="FILE",
+        multiple=True,
+        required=True,
+        help="Judged queries, in any known format; repeat it to merge files.",
+    )(decorated)

@@ -1,0 +1,68 @@
+"""`tuner check` and `tuner convert`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from tuner.cli.judgement_options import judgement_options
+from tuner.cli.options import json_option, print_json
+from tuner.cli.solr_options import search_options, solr_options
+from tuner.solr.params import Params
+
+if TYPE_CHECKING:
+    from tuner.judgements import Judgements
+    from tuner.solr.client import Solr
+
+
+@click.command()
+@judgement_options
+@solr_options(required=False)
+@search_options
+@json_option
+def check(
+    judgements: "Judgements",
+    solr: "Solr | None",
+    params: Params,
+    escape: bool,
+    id_field: str | None,
+    as_json: bool,
+) -> None:
+    """Read judgements and name their problems.
+
+    With --solr, also look up every judged id and send every query once.
+
+    \b
+    Example:
+      tuner check --judgements judgements.csv --solr http://localhost:8983/solr/films
+    """
+    from tuner.api import judgements as api
+    from tuner.report.judgements import check_summary, check_text
+
+    result = api.check(judgements, solr, params=params, escape=escape, id_field=id_field)
+    if as_json:
+        print_json(check_summary(result))
+    else:
+        click.echo(check_text(result))
+
+
+@click.command()
+@judgement_options
+@click.option("--to", type=click.Choice(["csv", "trec"]), required=True, help="Plain CSV, or TREC qrels.")
+@click.option("--out", type=click.Path(dir_okay=False), help="The file to write. Default: standard output.")
+@click.option(
+    "--topics",
+    type=click.Path(dir_okay=False),
+    help="Write id<TAB>text lines here. Default for qrels: NAME.topics.tsv beside --out.",
+)
+def convert(judgements: "Judgements", to: str, out: str | None, topics: str | None) -> None:
+    """Rewrite judgements as plain CSV or TREC qrels.
+
+    \b
+    Example:
+      tuner convert --judgements case.json --to csv --out judgements.csv
+    """
+    from tuner.api import judgements as api
+
+    text = api.convert(judgements, to, out, topics=topics)
+    if out is None:
+        click.echo(text.encode(), nl=False)

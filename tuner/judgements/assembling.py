@@ -1,0 +1,98 @@
+"""From the ratings of one or more files to judgements."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from tuner.errors import TunerError, log, suggest
+from tuner.judgements.combining import RULES, combine_pairs
+from tuner.judgements.identity import QueryRegister
+from tuner.judgements.judgements import Judgements, Reading, Tabulated
+from tuner.judgements.problems import EXAMPLES, Problem
+from tuner.judgements.query import Query
+from tuner.judgements.ratings import Ratings
+from tuner.judgements.topics import Topics
+from tuner.tables import shown
+
+
+def assemble(
+    files: Sequence[Ratings], format: str, topics: Topics | None = None, combine: str | None = None
+) -> Judgements:
+    rule = combine or files[0].combine
+    if rule not in RULES:
+        raise TunerError(f"There is no rule {shown(rule)} to combine ratings by. {suggest(rule, RULES)}")
+    register = QueryRegister()
+    files = [_keyed_by_topic(file, topics) for file in files]
+    numbered = [file.rows.select(register.number(file).alias("query"), "doc_id", "grade") for file in files]
+    rows = pl.concat(numbered)
+    rated = rows.drop_nulls("grade")
+    names = tuple(file.name for file in files)
+    if rated.is_empty():
+        raise TunerError(f"{', '.join(names)}: no row has a grade. Fill in the grades.")
+    pairs, conflicts = combine_pairs(rated, rule, any(file.pooled for file in files))
+    queries = register.queries(topics.texts_for(files) if topics else {})
+    for file, its_rows in zip(files, numbered, strict=True):
+        if file.counts_repeats:
+            _note_repeats(queries, its_rows)
+    kept = pairs["query"].unique(maintain_order=True).to_list()
+    problems = [
+        *(problem for file in files for problem in file.problems),
+        *_conflicts(conflicts, queries, rule),
+        *_merging_problems(register, [queries[at] for at in sorted(set(range(len(queries))) - set(kept))]),
+    ]
+    for problem in problems:
+        log.warning("%s", problem)
+    unrated = rows["doc_id"].count() - rated.height
+    reading = Reading(names, rated.height, unrated, conflicts.height, rule, tuple(problems))
+    if len(kept) < len(queries):
+        queries, pairs = [queries[at] for at in kept], pairs.with_columns(pl.col("query").rle_id())
+    if not any(query.weight for query in queries):
+        raise TunerError(f"{', '.join(names)}: every query has the weight 0. Give some a weight.")
+    return Tabulated(queries, pairs, format, reading)
+
+
+def _keyed_by_topic(file: Ratings, topics: Topics | None) -> Ratings:
+    """Beside a file of texts, a lone query column that holds its ids is a column of ids."""
+    if topics and "query_id" not in file.rows.columns and topics.text(file.rows["query"][0]):
+        return replace(file, rows=file.rows.rename({"query": "query_id"}))
+    return file
+
+
+def _note_repeats(queries: list[Query], rows: pl.DataFrame) -> None:
+    again = rows.drop_nulls().filter(~pl.struct("query", "doc_id").is_first_distinct())
+    for position, doc_ids in again.group_by("query").agg("doc_id").iter_rows():
+        queries[position] = replace(queries[position], repeated=tuple(doc_ids))
+
+
+def _conflicts(conflicts: pl.DataFrame, queries: Sequence[Query], rule: str) -> list[Problem]:
+    if conflicts.is_empty():
+        return []
+    examples = tuple(
+        f"{shown(doc_id)} for {shown(queries[at].label)}"
+        for at, doc_id in conflicts.select("query", "doc_id").head(EXAMPLES).iter_rows()
+    )
+    message = (
+        f"Pairs whose ratings conflict. They are combined by the rule {rule}; --combine chooses another."
+    )
+    return [Problem("conflicts", conflicts.height, message, examples)]
+
+
+def _merging_problems(register: QueryRegister, unrated: Sequence[Query]) -> list[Problem]:
+    return [
+        *Problem.among(
+            "unrated_queries",
+            [query.label for query in unrated],
+            "Queries without any rating. They are left out until they have one.",
+        ),
+        *Problem.among(
+            "reused_ids",
+            register.renumbered,
+            'Ids that name another query in a later file. That one is kept apart, with "#2" after its id.',
+        ),
+        *Problem.among(
+            "reworded_queries",
+            register.reworded,
+            "Queries whose text or filter differs in a later file. The first file's is used.",
+        ),
+    ]

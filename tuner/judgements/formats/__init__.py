@@ -1,0 +1,57 @@
+"""The judgement formats. To add one, write its two functions and give it a row in `FORMATS`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tuner.errors import TunerError, suggest
+from tuner.judgements.formats import (
+    beir,
+    dice,
+    elasticsearch,
+    nested,
+    opensearch,
+    plain,
+    quaerite,
+    quepid,
+    ranklib,
+    rre,
+    trec,
+    wide,
+)
+from tuner.judgements.formats.file import JudgementFile
+from tuner.judgements.layout import Layout
+from tuner.judgements.ratings import Ratings
+from tuner.tables import FilePath, open_source, shown
+
+
+class Format(NamedTuple):
+    recognises: Callable[[JudgementFile], bool]
+    read: Callable[[JudgementFile], Ratings]
+
+
+# A file has the first format that recognises it. Those that need no table come first, as it may not be one.
+FORMATS = {
+    "quepid-case": Format(quepid.recognises_case, quepid.read_case),
+    "quepid-book": Format(quepid.recognises_book, quepid.read_book),
+    "rre": Format(rre.recognises, rre.read),
+    "elasticsearch": Format(elasticsearch.recognises, elasticsearch.read),
+    "opensearch": Format(opensearch.recognises, opensearch.read),
+    "nested-json": Format(nested.recognises, nested.read),
+    "ranklib": Format(ranklib.recognises, ranklib.read),
+    "trec": Format(trec.recognises, trec.read),
+    "dice": Format(dice.recognises, dice.read),
+    "beir": Format(beir.recognises, beir.read),
+    "quepid-csv": Format(quepid.recognises_csv, quepid.read_csv),
+    "quaerite": Format(quaerite.recognises, quaerite.read),
+    "wide": Format(wide.recognises, wide.read),
+    "plain": Format(lambda file: True, plain.read),
+}
+
+
+def read_ratings(path: FilePath, format: str | None, layout: Layout) -> tuple[str, Ratings]:
+    """A file's format and its ratings."""
+    if format is not None and format not in FORMATS:
+        raise TunerError(f"There is no judgement format {shown(format)}. {suggest(format, FORMATS)}")
+    file = JudgementFile(open_source(path), layout)
+    format = format or next(name for name, candidate in FORMATS.items() if candidate.recognises(file))
+    return format, FORMATS[format].read(file)

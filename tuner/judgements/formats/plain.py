@@ -1,0 +1,146 @@
+"""A table with a row for each pair, and a grade column, several raters' columns, or none."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from tuner.errors import TunerError, log
+from tuner.judgements import headings
+from tuner.judgements.formats.file import JudgementFile
+from tuner.judgements.grades import GRADE_WORDS, UNRATED, as_words, read_grades
+from tuner.judgements.layout import Layout
+from tuner.judgements.ratings import Ratings
+from tuner.tables import Table, name_key, shown, unguard_formulas
+
+_RATER = re.compile("rating|grade|relevan|label|judg|rater|annotat|assessor")
+_TOTALS = ("total", "totals", "grand total", "sum", "average")
+_SMALL_SCALE = [float(grade) / 2 for grade in range(-4, 21)]
+
+
+def read(file: JudgementFile) -> Ratings:
+    table, layout = file.table, file.layout
+    if not table.has_header and not (layout.doc_column and (layout.query_column or layout.query_id_column)):
+        if len(table.columns) != 3:
+            raise TunerError(
+                f"{table.name}:{table.lines[0]}: no judgement format starts like this. Add the header "
+                "query,doc_id,grade, or give --format, or give --query-column and --doc-column."
+            )
+        log.info("%s: there is no header, so the columns are read as query, doc_id, grade.", table.name)
+        query, doc, grade = table.columns
+        layout = replace(layout, query_column=query, doc_column=doc, grade_column=grade)
+    return read_columns(table, layout)
+
+
+def read_columns(table: Table, layout: Layout) -> Ratings:
+    roles = find_roles(table, layout)
+    raters = [] if layout.all_relevant else _grade_columns(table, layout, list(roles.values()))
+    rows = query_rows(table, roles).with_columns(doc_id=unguard_formulas(table.frame[roles["doc_id"]]))
+    _refuse_totals(table, roles)
+    if not raters:
+        return Ratings(table.name, rows.with_columns(grade=pl.when(pl.col("doc_id").is_not_null()).then(1.0)))
+    columns = read_grades(table, raters, layout.grade_words)
+    for grades in columns:
+        orphans = rows["doc_id"].is_null() & grades.is_not_null()
+        table.refuse(roles["doc_id"], orphans, "is blank beside a grade. Fill it in or remove the row.")
+    if len(columns) == 1:
+        return Ratings(table.name, rows.with_columns(grade=columns[0]))
+    log.info(
+        "%s: %s are read as raters. --grade-column names others.", table.name, ", ".join(map(shown, raters))
+    )
+    # A pair that nobody rated stays as one unrated row.
+    rated = pl.concat_list(columns).list.drop_nulls()
+    return Ratings(table.name, rows.with_columns(grade=rated).explode("grade", empty_as_null=True))
+
+
+def find_roles(table: Table, layout: Layout, document: Sequence[str] = headings.DOCUMENT) -> dict[str, str]:
+    """The table's column for each part of a judgement that it has, other than the grade."""
+    wanted = {
+        "query": (layout.query_column, headings.QUERY),
+        "query_id": (layout.query_id_column, headings.QUERY_ID),
+        "doc_id": (layout.doc_column, document),
+        "fq": (layout.fq_column, headings.FILTER),
+        "params": (None, ("params",)),
+        "weight": (layout.weight_column, ("weight",)),
+        "group": (layout.group_column, ("group",)),
+    }
+    roles = {role: table.column(name) for role, (name, _) in wanted.items() if name}
+    claimed = {*roles.values(), *map(table.column, layout.grade_columns)}
+    for role, (name, usual) in wanted.items():
+        if not name and (column := table.find(*usual)) and column not in claimed:
+            roles[role] = column
+    if "query" in roles and name_key(roles.get("query_id", "")) == "topic" and not layout.query_id_column:
+        del roles["query_id"]  # beside the text, it is as often a subject that several queries share
+    for found, role, option in (
+        (roles.keys() & {"query", "query_id"}, "query", "--query-column"),
+        ("doc_id" in roles, "doc_id", "--doc-column"),
+    ):
+        if not found:
+            columns = ", ".join(map(shown, table.columns[:12]))
+            raise TunerError(
+                f"{table.name}: there is no {role} column among {columns}. Name it with {option}."
+            )
+    return roles
+
+
+def query_rows(table: Table, roles: dict[str, str]) -> pl.DataFrame:
+    """The cells that say which query each row belongs to, and the row's place."""
+    cells = {
+        role: unguard_formulas(table.frame[column])
+        for role, column in roles.items()
+        if role not in ("doc_id", "weight")
+    }
+    naming = [role for role in ("query", "query_id") if role in roles]
+    nameless = pl.select(pl.all_horizontal(cells[role].is_null() for role in naming)).to_series()
+    table.refuse(roles[naming[0]], nameless, "is blank. Fill it in on every row, or remove the row.")
+    if "weight" in roles:
+        cells["weight"] = table.numbers(roles["weight"], required=False)
+        table.refuse(
+            roles["weight"], cells["weight"] < 0, "is negative. A weight is a share or count of searches."
+        )
+    return pl.DataFrame({**cells, "place": table.lines})
+
+
+def holds_grades(cells: pl.Series) -> bool:
+    """Whether nearly all the cells are words for grades, or whole or half numbers from -2 to 10."""
+    words = as_words(cells.drop_nulls())
+    small = words.str.replace(",", ".").cast(pl.Float64, strict=False).is_in(_SMALL_SCALE).fill_null(False)
+    return (small | words.is_in([*GRADE_WORDS, *UNRATED])).sum() > 0.8 * len(words)
+
+
+def spare_columns(table: Table, used: Sequence[str]) -> list[str]:
+    aside = set(map(name_key, headings.ASIDE))
+    return [name for name in table.columns if name not in used and name_key(name) not in aside]
+
+
+def _grade_columns(table: Table, layout: Layout, used: Sequence[str]) -> list[str]:
+    if layout.grade_columns:
+        return [table.column(name) for name in layout.grade_columns]
+    spare = spare_columns(table, used)
+    raters = [name for name in spare if _RATER.search(name_key(name)) and holds_grades(table.frame[name])]
+    named = table.find(*headings.GRADE)
+    # Beside raters' columns, a score is the search engine's.
+    if named and not (raters and name_key(named) == "score"):
+        twins = [name for name in spare if name == named or name.startswith(f"{named} (")]
+        return twins if all(holds_grades(table.frame[name]) for name in twins[1:]) else [named]
+    raters = raters or [name for name in spare if holds_grades(table.frame[name])]
+    if len(raters) == 1:
+        log.info("%s: %s is read as the grade. --grade-column names another.", table.name, shown(raters[0]))
+    elif spare and not raters:
+        raise TunerError(
+            f"{table.name}: none of {', '.join(map(shown, spare[:12]))} is clearly the grade. "
+            "Name it with --grade-column, or give --all-relevant."
+        )
+    elif not raters:
+        log.info("%s: there is no grade column, so every listed document has grade 1.", table.name)
+    return raters
+
+
+def _refuse_totals(table: Table, roles: dict[str, str]) -> None:
+    """A spreadsheet's last row may sum the ids too, and then looks like a rating."""
+    first = table.frame[:, 0]
+    if (first[-1] or "").casefold().rstrip(":") in _TOTALS and (first == first[-1]).sum() == 1 < len(table):
+        if first.name == roles.get("query") and first[-1].islower():
+            return
+        raise table.error(len(table) - 1, f"{shown(first[-1])} looks like a row of totals. Remove it.")

@@ -1,0 +1,38 @@
+"""TREC qrels: query id, an ignored field, document id and grade, with any white space between."""
+
+import re
+
+from tuner.judgements.formats.file import JudgementFile
+from tuner.judgements.grades import read_grades
+from tuner.judgements.ratings import Ratings
+from tuner.tables import parse_words
+
+_ROUND = r"(Q0|[\d.]+)"
+_STARTS_LIKE_TREC = re.compile(rf"[^\s,;]+\s+{_ROUND}\s+\S*[^\s,;](\s|$)")
+_RUN_LINE = re.compile(r"\S+\s+(Q0|0)\s+\S+\s+\d+\s+-?[\d.]\S*\s+\S")
+_GRADE = r"[-+]?[\d.]+([eE][-+]?\d+)?"
+# With a name in field two, only one kind of gap tells qrels from a two-word query in a table with tabs.
+_QRELS_LINE = re.compile(
+    rf"(\S+\s+{_ROUND}\s+\S*[^\s,;]\s+|([^\s,;|]+ +){{3}}|(\S+\t){{3}}){_GRADE}",
+)
+
+
+def recognises(file: JudgementFile) -> bool:
+    lines = file.opening
+    if not lines or not (_STARTS_LIKE_TREC.match(lines[0]) or _QRELS_LINE.fullmatch(lines[0])):
+        return False
+    return 2 * sum(bool(_QRELS_LINE.fullmatch(line) or _RUN_LINE.match(line)) for line in lines) >= len(lines)
+
+
+def read(file: JudgementFile) -> Ratings:
+    table = parse_words(file.source, ["query_id", "round", "doc_id", "grade", "extra"])
+    misfits = table.frame["grade"].is_null() | table.frame["extra"].is_not_null()
+    if misfits.any():
+        if _RUN_LINE.match(file.opening[0]):
+            raise table.error(0, "this is a TREC run, which holds no grades. Give the qrels as --judgements.")
+        raise table.error(
+            misfits.arg_true()[0], "expected four fields: query id, 0, doc id, grade. Mend the line."
+        )
+    (grades,) = read_grades(table, ["grade"], file.layout.grade_words)
+    rows = table.frame.select("query_id", "doc_id", grade=grades, place=table.lines)
+    return Ratings(table.name, rows, pooled=True)

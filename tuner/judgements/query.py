@@ -1,0 +1,65 @@
+"""One judged query, and how it is written in a file."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, quote, urlencode
+
+QUERY_COLUMNS = ("query_id", "query", "fq", "params", "weight", "group")
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A search and the grades of its rated documents.
+
+    `id` is the file's own, or else the text. `filters` add to the baseline's `fq`, and `params` are
+    further request parameters. Queries of one `group` stay on one side of every split; by default it
+    is the text, without regard to case or spacing. `repeated` holds the ids that a Dice file lists again.
+    """
+
+    id: str
+    text: str | None
+    grades: Mapping[str, float] = field(default_factory=dict)
+    filters: tuple[str, ...] = ()
+    params: tuple[tuple[str, str], ...] = ()
+    weight: float = 1.0
+    group: str = ""
+    repeated: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.group:
+            object.__setattr__(self, "group", spelling_key(self.text) if self.text else self.id)
+
+    @property
+    def label(self) -> str:
+        return self.text or self.id
+
+
+def spelling_key(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def query_cells(query: Query) -> dict[str, str | float | None]:
+    """A query's cells in a plain file, under `QUERY_COLUMNS`. Rows with them read back as this query."""
+    first_filter, *more_filters = query.filters or (None,)
+    params = encode_params([*(("fq", extra) for extra in more_filters if extra), *query.params])
+    weight = int(query.weight) if query.weight % 1 == 0 else query.weight
+    return dict(
+        zip(QUERY_COLUMNS, (query.id, query.text, first_filter, params, weight, query.group), strict=True)
+    )
+
+
+def encode_params(params: Iterable[tuple[str, str]]) -> str | None:
+    return urlencode(list(params), safe=",:/$*^", quote_via=quote) or None
+
+
+def parse_request(fq: str | None, params: str | None) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+    """The filters and other parameters that the `fq` and `params` cells hold."""
+    pairs = parse_qsl(params, keep_blank_values=True) if params else []
+    filters = [fq, *(value for name, value in pairs if name == "fq")]
+    return tuple(filter(None, filters)), tuple(pair for pair in pairs if pair[0] != "fq")
+
+
+def trec_word(query_id: str) -> str:
+    """A query's id as one word of a TREC file: white space and a leading # (a comment) are %-coded."""
+    return re.sub(r"^#|\s", lambda found: quote(found[0]), query_id)

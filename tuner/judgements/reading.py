@@ -1,0 +1,62 @@
+"""From files, or data in memory, to judgements."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from tuner.errors import TunerError
+from tuner.judgements.judgements import Judgements
+from tuner.judgements.layout import Layout
+from tuner.progress import progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    from tuner.tables import FilePath
+
+JudgementsLike: TypeAlias = (
+    "Judgements | FilePath | Sequence[FilePath] | Mapping | pl.DataFrame | pd.DataFrame"
+)
+
+
+def read_judgements(
+    paths: "FilePath | Iterable[FilePath]",
+    *,
+    queries: "FilePath | None" = None,
+    format: str | None = None,
+    combine: str | None = None,
+    **layout: Any,
+) -> Judgements:
+    """Read one judgement file, or several as one set. Each one's format is recognised from its content.
+
+    `queries` is a file of query texts by id, for qrels. `combine` is the rule for a pair with several
+    ratings. The other keywords are the fields of `Layout`, such as `grade_column="label"`.
+    """
+    from tuner.judgements.assembling import assemble
+    from tuner.judgements.formats import read_ratings
+    from tuner.judgements.topics import read_topics
+
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    files = list({os.path.realpath(path): path for path in given}.values())
+    if not files:
+        raise TunerError("There is no judgement file to read. Give one as --judgements.")
+    with progress("Reading judgements"):
+        formats, ratings = zip(*(read_ratings(path, format, Layout(**layout)) for path in files), strict=True)
+        topics = None if queries is None else read_topics(queries)
+        return assemble(ratings, "+".join(dict.fromkeys(formats)), topics, combine)
+
+
+def as_judgements(judgements: JudgementsLike) -> Judgements:
+    """Take judgements as they are, as paths, as `{query: {doc id: grade}}`, or as a DataFrame."""
+    if isinstance(judgements, Judgements):
+        return judgements
+    if isinstance(judgements, Mapping):
+        return Judgements.from_grades(judgements)
+    if hasattr(judgements, "columns"):
+        from tuner.judgements.assembling import assemble
+        from tuner.judgements.formats.plain import read_columns
+        from tuner.tables import table_from_frame
+
+        return assemble([read_columns(table_from_frame(judgements, "judgements"), Layout())], "python")
+    return read_judgements(judgements)

@@ -1,0 +1,102 @@
+"""Query texts by id, for the formats that keep them in a file of their own."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from tuner.errors import TunerError
+from tuner.judgements.headings import QUERY, QUERY_ID
+from tuner.judgements.ratings import Ratings
+from tuner.tables import FilePath, Source, name_key, open_source, parse_table, shown, unguard_formulas
+
+_IDS = (*QUERY_ID, "id", "number")
+_TEXTS = (*QUERY, "text", "title")
+_TOPIC_START = re.compile(r"<top(?:ic)?[\s>]", re.IGNORECASE)
+_NUMBER = re.compile(r"""<num>\s*(?:Number\s*:)?\s*([^\s<]+)|\bnumber\s*=\s*["']([^"']+)""", re.IGNORECASE)
+_TITLE = re.compile(
+    r"<(?:title|query)>\s*(?:Topic\s*:)?(.*?)(?:</?[a-z]+[^<>]*>|\Z)", re.IGNORECASE | re.DOTALL
+)
+
+_Topic = tuple[int, str, str]
+
+
+@dataclass(frozen=True)
+class Topics:
+    name: str
+    texts: dict[str, str]
+
+    def text(self, query_id: str) -> str | None:
+        return self.texts.get(query_id) or self.texts.get(_unpadded(query_id))
+
+    def texts_for(self, files: Sequence[Ratings]) -> dict[str, str]:
+        columns = [file.rows["query_id"] for file in files if "query_id" in file.rows.columns]
+        ids = [query_id for column in columns for query_id in column.drop_nulls().unique(maintain_order=True)]
+        texts = {query_id: text for query_id in ids if (text := self.text(query_id))}
+        if not texts:
+            raise TunerError(
+                f"{self.name}: none of its ids, such as {shown(next(iter(self.texts)))}, is a query id in "
+                f"{files[0].name}. Give the --queries that belong to these judgements."
+            )
+        return texts
+
+
+def read_topics(path: FilePath) -> Topics:
+    """Read TREC topics (`<top>` or `id<TAB>text`), BEIR's queries.jsonl, or a table of ids and texts."""
+    source = open_source(path)
+    texts: dict[str, str] = {}
+    for line, query_id, text in _topics(source):
+        if texts.setdefault(query_id, text) != text:
+            raise TunerError(f"{source.name}:{line}: the id {shown(query_id)} has a second text. Keep one.")
+    # Early TREC topics say 051 where their qrels say 51.
+    return Topics(source.name, {_unpadded(query_id): text for query_id, text in texts.items()} | texts)
+
+
+def _unpadded(query_id: str) -> str:
+    return (query_id.lstrip("0") or "0") if query_id.isdecimal() else query_id
+
+
+def _topics(source: Source) -> Iterable[_Topic]:
+    if source.is_workbook or source.is_json:
+        return _tabled(source)
+    content = source.data.decode()
+    if content.lstrip().startswith("<") or re.search(r"^<top>", content, re.MULTILINE):
+        return _tagged(source.name, content)
+    first_id, tab, _ = content.lstrip().partition("\n")[0].partition("\t")
+    if tab and name_key(first_id) not in map(name_key, _IDS + _TEXTS):
+        return _tabbed(source.name, content)
+    return _tabled(source)
+
+
+def _tagged(name: str, content: str) -> Iterator[_Topic]:
+    preamble, *topics = _TOPIC_START.split(content)
+    if not topics:
+        raise TunerError(f"{name}: there is no <top> in it. Give TREC topics, or lines of id<TAB>text.")
+    line = preamble.count("\n") + 1
+    for topic in topics:
+        number, title = _NUMBER.search(topic), _TITLE.search(topic)
+        if not (number and title and title[1].strip()):
+            raise TunerError(f"{name}:{line}: this topic lacks its <num> or its <title>. Add it.")
+        yield line, number[1] or number[2], " ".join(html.unescape(title[1]).split())
+        line += topic.count("\n")
+
+
+def _tabbed(name: str, content: str) -> Iterator[_Topic]:
+    for line, row in enumerate(content.split("\n"), 1):
+        query_id, _, text = (cell.strip() for cell in row.partition("\t"))
+        if query_id and text:
+            yield line, query_id, text
+        elif row.strip() and not row.startswith("#"):
+            raise TunerError(f"{name}:{line}: expected an id, a tab and the query's text. Mend the line.")
+
+
+def _tabled(source: Source) -> Iterable[_Topic]:
+    table = parse_table(source, header=None, known=_IDS + _TEXTS)
+    ids, texts = table.find(*_IDS), table.find(*_TEXTS)
+    if not table.has_header and len(table.columns) == 2:
+        ids, texts = table.columns
+    if not (ids and texts):
+        raise TunerError(
+            f"{source.name}: expected the columns query_id and query, or TREC topics. Add a header."
+        )
+    return zip(table.lines, *(unguard_formulas(table.text(column)) for column in (ids, texts)), strict=True)

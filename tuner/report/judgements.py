@@ -1,0 +1,51 @@
+"""A check of judgements, as JSON and for the terminal."""
+
+from dataclasses import asdict
+from typing import Any
+
+from tuner.judgements.checking import Check
+from tuner.tables import shown
+
+_GRADES_LISTED = 12
+
+
+def check_summary(check: Check) -> dict[str, Any]:
+    judgements, reading = check.judgements, check.judgements.reading
+    return {
+        "format": judgements.format,
+        "queries": len(judgements),
+        "judgements": judgements.pairs.height,
+        "groups": len(set(judgements.groups)),
+        "grades": {f"{grade:.12g}": count for grade, count in check.grade_counts.items()},
+        "ratings": reading.ratings,
+        "unrated": reading.unrated,
+        "conflicts": reading.conflicts,
+        "combine": reading.combine,
+        "solr": check.solr,
+        "problems": [asdict(problem) for problem in check.problems],
+    }
+
+
+def check_text(check: Check) -> str:
+    summary = check_summary(check)
+    grades = summary["grades"]
+    notes = []
+    if summary["ratings"] > summary["judgements"]:
+        notes.append(f"from {summary['ratings']:,} ratings, combined by {summary['combine']}")
+    if summary["unrated"]:
+        notes.append(f"{summary['unrated']:,} unrated left out")
+    first = check.judgements.queries[0]
+    doc_id, grade = next(iter(first.grades.items()))
+    facts = {
+        "Format": summary["format"],
+        "Queries": f"{summary['queries']:,} (groups: {summary['groups']:,})",
+        "Judgements": f"{summary['judgements']:,}" + (f" ({'; '.join(notes)})" if notes else ""),
+        "Grades": ", ".join(f"{grade} ({count:,})" for grade, count in grades.items())
+        if len(grades) <= _GRADES_LISTED
+        else f"{len(grades):,} values, from {min(grades, key=float)} to {max(grades, key=float)}",
+        "First pair": f"query {shown(first.label)}, document {shown(doc_id)}, grade {grade:g}",
+        "Solr": check.solr or "not asked; --solr URL also finds missing ids and queries without results",
+    }
+    problems = [f"- {problem}" for problem in check.problems]
+    lines = [f"{name:<12}{value}" for name, value in facts.items()]
+    return "\n".join([*lines, "", *(["Problems", *problems] if problems else ["No problems found."])])

@@ -1,0 +1,123 @@
+"""A user's file, unpacked and decoded."""
+
+import gzip
+import io
+import json
+import os
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from tuner.errors import TunerError, log
+
+FilePath = str | os.PathLike[str]
+
+MAX_BYTES = 2 * 2**30
+_GZIP, _ZIP, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+# One code page a script: a few accents cannot tell the Latin ones apart.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+_CODE_FENCE = re.compile(rb"\s*```\w*\n")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's content: UTF-8 with line feeds, or, where `is_workbook`, a spreadsheet's own bytes."""
+
+    name: str
+    data: bytes
+    is_workbook: bool = False
+
+    @property
+    def is_json(self) -> bool:
+        return re.match(rb'\s*(\{\s*["}]|\[\s*[{\[\]])', self.data) is not None
+
+    def json(self) -> Any:
+        """The content as one JSON value. Numbers stay text, as written, since some are ids."""
+        return parse_json(self.data, self.name)
+
+
+def open_source(path: FilePath) -> Source:
+    """Read a file, plain, gzipped or alone in a zip, in UTF-8, UTF-16 or a Windows code page."""
+    name = os.fspath(path)
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            packed = file.peek(2).startswith(_GZIP)
+            data = _read_whole(name, gzip.GzipFile(fileobj=file) if packed else file)
+        if data.startswith(_XLS):
+            return Source(name, data, is_workbook=True)
+        if data.startswith(_ZIP):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            _check_size(name, sum(member.file_size for member in archive.infolist()))
+            if _WORKBOOK_PARTS.intersection(archive.namelist()):
+                return Source(name, data, is_workbook=True)
+            data = archive.read(_only_member(name, archive))
+    except (EOFError, RuntimeError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        raise TunerError(f"{name}: cannot be unpacked ({error}). Download or export it again.") from error
+    except OSError as error:
+        raise TunerError(f"{name}: {error.strerror}. Give the path of a file that you can read.") from error
+    data = data if data.isascii() else _as_utf8(name, data)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not data or data.isspace():
+        raise TunerError(f"{name}: the file is empty. Export or download it again.")
+    if _CODE_FENCE.match(data):
+        raise TunerError(f"{name}:1: this is a Markdown code fence. Remove the ``` lines.")
+    return Source(name, data)
+
+
+def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
+    try:
+        return _DECODER.decode(text.decode())
+    except json.JSONDecodeError as error:
+        place = f"{name}:{first_line + error.lineno - 1}"
+        raise TunerError(f"{place}: not valid JSON at column {error.colno}: {error.msg}. Mend it.") from error
+    except RecursionError as error:
+        raise TunerError(f"{name}: the JSON is nested too deeply to read. Flatten it.") from error
+
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+
+
+def _read_whole(name: str, file: IO[bytes] | gzip.GzipFile) -> bytes:
+    content = io.BytesIO()
+    while block := file.read(2**24):
+        content.write(block)
+        _check_size(name, content.tell())
+    return content.getvalue()
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise TunerError(f"{name}: holds more than {MAX_BYTES / 2**30:g} GiB. Split it or take a sample.")
+
+
+def _only_member(name: str, archive: zipfile.ZipFile) -> str:
+    members = [
+        member
+        for member in archive.namelist()
+        if not member.endswith(("/", ".DS_Store")) and not member.startswith("__MACOSX/")
+    ]
+    if len(members) != 1:
+        raise TunerError(f"{name}: the zip holds {len(members)} files. Unpack it and name the one to read.")
+    return members[0]
+
+
+def _as_utf8(name: str, data: bytes) -> bytes:
+    import chardet
+
+    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise TunerError(f"{name}: this is not a text file or a spreadsheet. Save it as CSV in UTF-8.")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise TunerError(f"{name}:{line}: not valid {encoding} text. Save the file as UTF-8.") from error
+    if not encoding.lower().startswith("utf"):
+        log.info("%s: read as %s. If letters look wrong, save it as UTF-8.", name, encoding)
+    return text.encode()

@@ -1,0 +1,61 @@
+"""Numbers and times from text cells. A cell that cannot be read becomes null."""
+
+import polars as pl
+
+_WITH_POINT = r"^[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?$"
+_WITH_COMMA = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?$"
+_THOUSANDS_SPACE = r"(\d)[ '’](\d{3})"
+_TIME_FORMATS = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d"]
+_TIME_FORMATS += ["%Y-%m-%dT%H:%M%#z", "%Y-%m-%dT%H:%M"]
+_LATEST_SECOND = 1e11  # the year 5138: larger epoch numbers count a finer unit
+
+
+def ambiguous_numbers(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
+
+
+def to_numbers(cells: pl.Series, separator: str) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False)
+    # Semicolons are the mark of a locale in which 1.200 is a whole number.
+    if numbers.null_count() > cells.null_count() or (separator == ";" and ambiguous_numbers(cells).any()):
+        numbers = _local_numbers(cells, separator)
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
+
+
+def _local_numbers(cells: pl.Series, separator: str) -> pl.Series:
+    """The column as a whole shows which mark is the decimal one."""
+    cell = pl.first()
+    plain = cell.str.normalize("NFKC").str.replace_all("−", "-").str.replace_all(_THOUSANDS_SPACE, "$1$2")
+    plain_cells = cells.to_frame().select(plain.str.replace_all(_THOUSANDS_SPACE, "$1$2"))
+    point, comma = plain_cells.select(
+        point=pl.when(cell.str.contains(_WITH_POINT)).then(cell.str.replace_all(",", "")),
+        comma=pl.when(cell.str.contains(_WITH_COMMA)).then(
+            cell.str.replace_all(r"\.", "").str.replace(",", ".")
+        ),
+    ).cast(pl.Float64, strict=False)
+    shows_point = (point.is_not_null() & comma.is_null()).any()
+    shows_comma = (comma.is_not_null() & point.is_null()).any()
+    if separator == ";" and not shows_point and not cells.str.contains(".", literal=True).any():
+        shows_comma = True
+    if shows_point != shows_comma:
+        return point if shows_point else comma
+    return point.fill_null(comma).set((point != comma).fill_null(False), None)
+
+
+def to_seconds(cells: pl.Series, separator: str) -> pl.Series:
+    if cells.str.contains(r"^\d{4}[-/]\d\d?[-/]").any():
+        return _iso_seconds(cells)
+    numbers = to_numbers(cells, separator)
+    while (numbers.abs() > _LATEST_SECOND).any():
+        numbers = numbers / 1000
+    return numbers
+
+
+def _iso_seconds(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace_all("/", "-").str.replace(r" ?UTC$", "Z").str.replace(" ", "T", literal=True)
+    times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
+    for time_format in _TIME_FORMATS:
+        if times.null_count() > cells.null_count():
+            parsed = cells.str.to_datetime(time_format, time_unit="us", time_zone="UTC", strict=False)
+            times = times.fill_null(parsed.dt.epoch("us"))
+    return times / 1e6

@@ -1,0 +1,31 @@
+"""Lines of words with any white space between them, as TREC's files have."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from tuner.tables.source import Source
+from tuner.tables.table import Table
+
+
+def single_spaced(data: bytes) -> bytes:
+    data = data.replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b"\n ", b"\n").removeprefix(b" ")
+
+
+def parse_words(source: Source, names: Sequence[str]) -> Table:
+    """Each line's first words, under `names`; null where it has fewer. A leading # marks a comment."""
+    frame = pl.read_csv(
+        single_spaced(source.data),
+        has_header=False,
+        separator=" ",
+        quote_char=None,
+        schema=dict.fromkeys(names, pl.String),
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+    )
+    table = Table(source.name, frame, pl.int_range(1, frame.height + 1, eager=True), False, " ")
+    return table.filter(~frame[names[0]].str.starts_with("#").fill_null(True))

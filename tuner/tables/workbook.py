@@ -1,0 +1,56 @@
+"""A spreadsheet (xlsx, xls or ods), as rows without a header."""
+
+import io
+from collections.abc import Set
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from tuner.errors import TunerError, log, suggest
+from tuner.tables.delimited import SAMPLE_ROWS, trimmed
+from tuner.tables.source import Source
+from tuner.tables.table import Table, name_key, shown
+
+
+def parse_workbook(source: Source, known: Set[str], sheet: str | None) -> Table:
+    """The named sheet, or else the first of those that show the most known headings."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise TunerError(
+                f"{source.name}: there is no sheet {shown(sheet)}. {suggest(sheet, book.sheet_names)}"
+            )
+        sheets = {
+            name: rows
+            for name in ([sheet] if sheet else book.sheet_names)
+            if (rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+        }
+    except CalamineError as error:
+        raise TunerError(
+            f"{source.name}: cannot be read as a spreadsheet ({error}). Save it as CSV."
+        ) from error
+    if not sheets:
+        raise TunerError(f"{source.name}: the spreadsheet is empty. Export it again.")
+
+    def headings(name: str) -> int:
+        return max(len(known & {name_key(str(cell)) for cell in row}) for row in sheets[name][:SAMPLE_ROWS])
+
+    chosen = max(sheets, key=headings)
+    if len(sheets) > 1:
+        others = ", ".join(shown(name) for name in sheets if name != chosen)
+        log.warning("%s: read the sheet %s, and not %s.", source.name, shown(chosen), others)
+    columns = zip(*sheets[chosen], strict=True)
+    frame = pl.DataFrame(
+        {str(place): [_cell(value) for value in cells] for place, cells in enumerate(columns, 1)}
+    )
+    return Table(source.name, trimmed(frame), pl.int_range(1, frame.height + 1, eager=True), False)
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet stores 42 as 42.0, which as an id would be another one."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value.isoformat() if isinstance(value, date) else str(value)
