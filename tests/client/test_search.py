@@ -42,7 +42,7 @@ def test_macros_expand_in_the_handler_but_not_in_queries_or_filters(shop):
     assert ranked(searcher, query("red")) == plain_search(f"{shop}/macros", "red")
     assert plain_search(f"{shop}/macros", "${secret}")
     for text in ("${secret}", "$${secret}", "${x:${secret}}", "${x:y}${secret}"):
-        assert ranked(searcher, query(text)) == []
+        assert ranked(searcher, query(text), {"bq": ""}) == []
     assert ranked(searcher, query("red", filters=('title:"${secret}"',))) == []
 
 

@@ -1,5 +1,6 @@
 """A small shop's collection, with handlers of the kinds that production has."""
 
+import itertools
 import json
 import random
 
@@ -90,3 +91,15 @@ def plain_search(url, text, auth=None, **params):
     response = requests.post(url, data=request, auth=auth, timeout=30)
     response.raise_for_status()
     return [(str(found["sku"]), found["score"]) for found in response.json()["response"]["docs"]]
+
+
+def write_judgements(path):
+    """Thirty queries, to each of which the products with both words in their title are relevant."""
+    rows = [
+        f"{' '.join(pair)},{found['sku']},1\n"
+        for pair in list(itertools.combinations(WORDS, 2))[:30]
+        for found in products()
+        if set(pair) <= set(found["title"].split())
+    ]
+    path.write_text("query,doc_id,grade\n" + "".join(rows))
+    return path

@@ -1,9 +1,8 @@
-"""A change to a handler's parameters: plan it, make it, check it, and take it back."""
+"""A change to a handler's parameters: plan it, make it, and take it back."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tenacity
 
@@ -13,11 +12,6 @@ from tuner.solr.baseline import read_baseline
 from tuner.solr.client import Solr
 from tuner.solr.handler_config import Edit, plan_edit, read_stored, write_stored
 from tuner.solr.params import Params, differing, values
-from tuner.solr.rankings import rank_queries
-from tuner.solr.search import Hits, Searcher
-
-if TYPE_CHECKING:
-    from tuner.judgements import Query
 
 # The replicas of a SolrCloud collection take up a change a moment apart.
 SETTLE_SECONDS = 10.0
@@ -44,9 +38,17 @@ class Change:
     targets: list[Target]
 
     @property
-    def selector(self) -> Params:
-        """What a request must send to get the new values."""
-        return {"useParams": self.paramset} if self.paramset else {}
+    def collection_urls(self) -> list[str]:
+        """Where the edits go: real collections, although `solr_url` may be an alias."""
+        return [f"{self.solr_url.rpartition('/')[0]}/{target.edit.collection}" for target in self.targets]
+
+    def selecting(self, sent: Params) -> Params:
+        """A request's parameters, with whatever it must add to get the new values."""
+        return (
+            sent | {"useParams": ",".join([*values(sent, "useParams"), self.paramset])}
+            if self.paramset
+            else sent
+        )
 
     def describe(self, undoing: bool = False) -> str:
         """Where the change goes, then each parameter's old (-) and new (+) values."""
@@ -68,13 +70,6 @@ class Change:
             "new": self.new,
         }
 
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Change":
-        targets = [
-            Target(Edit.from_dict(one["edit"]), one["before"], one["after"]) for one in data["targets"]
-        ]
-        return cls(**{**data, "targets": targets})
-
 
 def plan_change(solr: Solr, collections: Sequence[str], new: Params, paramset: str | None) -> Change:
     """Work out the edits to the configsets of `collections`. Nothing is written."""
@@ -94,8 +89,11 @@ def make_change(solr: Solr, change: Change) -> None:
         for target in change.targets:
             collection = solr.sibling(target.edit.collection)
             write_stored(collection, target.edit.after)
-            if wrong := _await_params(collection, change.selector, target.after):
-                raise TunerError(f"After the change, {collection.url} does not use the intended {wrong}.")
+            if wrong := _await_params(collection, change.selecting({}), target.after):
+                raise TunerError(
+                    f"After the change, {collection.url} does not use the intended {', '.join(wrong)}. "
+                    "Use `tuner export` to make it by hand."
+                )
 
 
 def undo_change(solr: Solr, change: Change) -> list[str]:
@@ -104,7 +102,9 @@ def undo_change(solr: Solr, change: Change) -> list[str]:
         collections = [(solr.sibling(target.edit.collection), target) for target in change.targets]
         for collection, target in collections:
             write_stored(collection, target.edit.before)
-        return [wrong for one, target in collections if (wrong := _await_params(one, {}, target.before))]
+        if change.paramset:
+            return []
+        return sorted({name for one, target in collections for name in _await_params(one, {}, target.before)})
 
 
 def is_unmade(solr: Solr, change: Change) -> bool:
@@ -123,53 +123,11 @@ def edited_since(solr: Solr, change: Change) -> str:
             if differing(now, target.before) and (names := differing(now, target.after)):
                 return ", ".join(names)
         if not target.edit.owns(stored):
-            return "its stored configuration"
+            return "the stored configuration"
     return ""
 
 
-class RankingCheck:
-    """Ranks queries with the tuned settings before a change, to hold the changed handler to that."""
-
-    def __init__(self, searcher: Searcher, queries: Sequence["Query"], tuned: Params, depth: int) -> None:
-        self._searcher, self._queries, self._tuned, self._depth = searcher, queries, tuned, depth
-        self._fingerprint = searcher.fingerprint()
-        self.expected = rank_queries(searcher, queries, tuned, depth, "Ranking with the tuned settings")
-
-    def run(self, sent: Params) -> None:
-        """Raise unless a request that holds only `sent` beside its query now ranks as expected."""
-        old = self._searcher
-        bare = Searcher(old.solr, read_baseline(old.solr, sent), old.schema, old.escape, old.now)
-
-        def differs(position: int) -> bool:
-            query = self._queries[position]
-            hits = bare.rank(query, {}, self._depth)
-            if _alike(hits, self.expected[position]):
-                return False
-            if bare.fingerprint() == self._fingerprint:
-                return True
-            # The index has moved on, so only two searches made back to back can be compared.
-            pairs = (
-                (bare.rank(query, {}, self._depth), old.rank(query, self._tuned, self._depth))
-                for _ in range(3)
-            )
-            return not any(_alike(*pair) for pair in pairs)
-
-        if wrong := sum(old.solr.map(differs, self.expected, "Checking the changed handler")):
-            raise TunerError(
-                f"After the change, {wrong} of {len(self.expected)} queries do not rank as tuned."
-            )
-
-
-def _alike(one: Hits, other: Hits) -> bool:
-    """The same results, or the same scores all the way down, as when shards order a tie differently."""
-    if one.ids == other.ids:
-        return True
-    if not one.scores or (one.found, len(one.scores)) != (other.found, len(other.scores)):
-        return False
-    return all(math.isclose(*pair, rel_tol=1e-6) for pair in zip(one.scores, other.scores, strict=True))
-
-
-def _await_params(solr: Solr, sent: Params, wanted: Params) -> str:
+def _await_params(solr: Solr, sent: Params, wanted: Params) -> list[str]:
     """The names of the parameters that do not come to have the wanted values."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(bool),
@@ -177,4 +135,4 @@ def _await_params(solr: Solr, sent: Params, wanted: Params) -> str:
         stop=tenacity.stop_after_delay(SETTLE_SECONDS),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
-    return retrying(lambda: ", ".join(differing(read_baseline(solr, sent).effective, wanted | sent)))
+    return retrying(lambda: differing(read_baseline(solr, sent).effective, wanted | sent))

@@ -98,11 +98,11 @@ class Solr:
         """The same handler of another collection on this server, with the same credentials and limits."""
         return self.at(f"{self.server_url}/{quote(collection)}")
 
-    def at(self, url: str) -> "Solr":
-        """As `sibling`, for any URL that starts with `origin`."""
+    def at(self, url: str, handler: str | None = None) -> "Solr":
+        """As `sibling`, for any URL that starts with `origin`, and any handler."""
         other = copy(self)
-        other.url = url
-        other._searches = _Searches(other.url, search_handler=quote(self.handler))
+        other.url, other.handler = url, handler or self.handler
+        other._searches = _Searches(other.url, search_handler=quote(other.handler))
         return other
 
     def search(self, params: Params) -> dict[str, Any]:

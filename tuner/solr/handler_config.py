@@ -1,7 +1,6 @@
 """Read, edit and restore a handler through Solr's Config and Request Parameters APIs."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -17,9 +16,9 @@ _RELOAD_SECONDS = 180.0
 
 @dataclass(frozen=True)
 class Stored:
-    """All that a change touches: the handler's entry in the overlay, and paramsets. None is no entry."""
+    """All that a change touches, by name: handlers in the config overlay, and paramsets. None is no entry."""
 
-    overlay: Entry | None
+    overlay: dict[str, Entry | None]
     paramsets: dict[str, Entry | None]
 
 
@@ -34,30 +33,26 @@ class Edit:
 
     @property
     def starts_overlay(self) -> bool:
-        return self.before.overlay is None and self.after.overlay is not None
+        return None in self.before.overlay.values()
 
     def owns(self, stored: Stored) -> bool:
         """Whether each part is as it was before this edit or after it, so that nobody else has changed it."""
-        return stored.overlay in (self.before.overlay, self.after.overlay) and all(
-            entry in (self.before.paramsets[name], self.after.paramsets[name])
-            for name, entry in stored.paramsets.items()
+        ours = (self.before, self.after)
+        return any(stored.overlay == one.overlay for one in ours) and any(
+            stored.paramsets == one.paramsets for one in ours
         )
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Edit":
-        return cls(data["collection"], data["place"], Stored(**data["before"]), Stored(**data["after"]))
 
 
 def plan_edit(solr: Solr, changes: Params, paramset: str | None = None) -> Edit:
     """How to put `changes` in force on the handler or, given `paramset`, for the requests that name it."""
-    overlay, paramsets = _read_overlay(solr), read_paramsets(solr)
+    paramsets = read_paramsets(solr)
 
-    def edit(place: str, new_overlay: Entry | None, new_paramsets: dict[str, Entry | None]) -> Edit:
-        before = Stored(overlay, {name: paramsets.get(name) for name in new_paramsets})
-        return Edit(solr.collection, place, before, Stored(new_overlay, new_paramsets))
+    def edit(place: str, handler: Entry | None, new_paramsets: dict[str, Entry | None]) -> Edit:
+        after = Stored({solr.handler: handler} if handler else {}, new_paramsets)
+        return Edit(solr.collection, place, read_stored(solr, after), after)
 
     if paramset is not None:
-        return edit(f'the paramset "{paramset}"', overlay, {paramset: dict(changes)})
+        return edit(f'the paramset "{paramset}"', None, {paramset: dict(changes)})
 
     handlers = solr.get("/config/requestHandler")["config"]["requestHandler"]
     if solr.handler not in handlers:
@@ -74,7 +69,7 @@ def plan_edit(solr: Solr, changes: Params, paramset: str | None = None) -> Edit:
 
     # A paramset beats the defaults, and the last one beats the rest.
     if not any(used[-1] in _paramsets_of(other) for other in handlers.values()):
-        return edit(f'its paramset "{used[-1]}"', overlay, {used[-1]: paramsets[used[-1]] | changes})
+        return edit(f'its paramset "{used[-1]}"', None, {used[-1]: paramsets[used[-1]] | changes})
     own = "tuned" + re.sub(r"\W", "_", solr.handler, flags=re.ASCII)
     while own in paramsets:
         own += "_"
@@ -93,8 +88,14 @@ def read_paramsets(solr: Solr) -> dict[str, Entry]:
 
 def read_stored(solr: Solr, like: Stored) -> Stored:
     """The present state of the parts that `like` holds."""
-    paramsets = read_paramsets(solr)
-    return Stored(_read_overlay(solr), {name: paramsets.get(name) for name in like.paramsets})
+    overlay, paramsets = (
+        solr.get("/config/overlay")["overlay"].get("requestHandler", {}),
+        read_paramsets(solr),
+    )
+    return Stored(
+        {name: overlay.get(name) for name in like.overlay},
+        {name: paramsets.get(name) for name in like.paramsets},
+    )
 
 
 def write_stored(solr: Solr, wanted: Stored) -> None:
@@ -105,10 +106,11 @@ def write_stored(solr: Solr, wanted: Stored) -> None:
         for name, entry in wanted.paramsets.items()
         if entry != present.paramsets[name]
     ]
-    if wanted.overlay is None and present.overlay is not None:
-        commands.append(("/config", {"delete-requesthandler": solr.handler}))
-    elif wanted.overlay != present.overlay:
-        commands.append(("/config", {"update-requesthandler": wanted.overlay}))
+    commands += [
+        ("/config", {"delete-requesthandler": name} if entry is None else {"update-requesthandler": entry})
+        for name, entry in wanted.overlay.items()
+        if entry != present.overlay[name]
+    ]
     for path, command in commands:
         try:
             solr.post(path, command, timeout=_RELOAD_SECONDS)
@@ -116,10 +118,6 @@ def write_stored(solr: Solr, wanted: Stored) -> None:
             # A delete whose answer was lost is sent again, and then finds nothing to delete.
             if not (next(iter(command)).startswith("delete") and "no such" in refusal.reason.lower()):
                 raise
-
-
-def _read_overlay(solr: Solr) -> Entry | None:
-    return solr.get("/config/overlay")["overlay"].get("requestHandler", {}).get(solr.handler)
 
 
 def _paramsets_of(handler: Entry) -> list[str]:

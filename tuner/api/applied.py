@@ -1,0 +1,56 @@
+"""The record, in a run's folder, of its changes that have not been rolled back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from tuner.errors import TunerError
+from tuner.files import write_whole
+from tuner.solr.change import Change
+
+
+@dataclass(frozen=True)
+class _Record:
+    format_version: Literal[1]
+    changes: list[Change]
+
+
+class AppliedChanges:
+    """A change is added before it is made, so that an `apply` that is killed can be rolled back."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "rollback.json"
+
+    def read(self) -> list[Change]:
+        """The changes, oldest first."""
+        if not self._path.exists():
+            return []
+        try:
+            return msgspec.json.decode(self._path.read_bytes(), type=_Record).changes
+        except msgspec.DecodeError as error:
+            raise TunerError(
+                f"{self._path} is damaged, or from a later tuner ({error}). Restore it, or upgrade tuner."
+            ) from None
+
+    def last(self, solr_url: str | None = None) -> Change:
+        """The latest change, or the latest that was made at `solr_url`."""
+        changes = self.read()
+        if not changes:
+            raise TunerError(
+                f"{self._path.parent} holds no change to roll back. Give the folder of a run that is applied."
+            )
+        for change in reversed(changes):
+            if solr_url in (None, change.solr_url, *change.collection_urls):
+                return change
+        raise TunerError(f"This run is applied at {changes[-1].solr_url}, not at {solr_url}. Correct --solr.")
+
+    def add(self, change: Change) -> None:
+        self._write([*self.read(), change])
+
+    def remove(self, change: Change) -> None:
+        self._write([other for other in self.read() if other != change])
+
+    def _write(self, changes: list[Change]) -> None:
+        write_whole(self._path, msgspec.json.format(msgspec.json.encode(_Record(1, changes))))

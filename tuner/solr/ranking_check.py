@@ -1,0 +1,57 @@
+"""Check that a changed handler ranks as the tuned settings do."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from tuner.errors import TunerError
+from tuner.solr.baseline import read_baseline
+from tuner.solr.params import Params
+from tuner.solr.rankings import rank_queries
+from tuner.solr.search import Hits, Searcher
+
+if TYPE_CHECKING:
+    from tuner.judgements import Query
+
+
+class RankingCheck:
+    """Ranks queries with the tuned settings before a change, to hold the changed handler to that."""
+
+    def __init__(self, searcher: Searcher, queries: Sequence["Query"], tuned: Params, depth: int) -> None:
+        self._searcher, self._queries, self._tuned, self._depth = searcher, queries, tuned, depth
+        self._fingerprint = searcher.fingerprint()
+        self.expected = rank_queries(searcher, queries, tuned, depth, "Ranking with the tuned settings")
+
+    def run(self, sent: Params) -> None:
+        """Raise unless a request that holds only `sent` beside its query now ranks as expected."""
+        old = self._searcher
+        bare = Searcher(old.solr, read_baseline(old.solr, sent), old.schema, old.escape, old.now)
+
+        def differs(position: int) -> bool:
+            query = self._queries[position]
+            hits = bare.rank(query, {}, self._depth)
+            if _alike(hits, self.expected[position]):
+                return False
+            if bare.fingerprint() == self._fingerprint:
+                return True
+            # The index has moved on, so only two searches made back to back can be compared.
+            pairs = (
+                (bare.rank(query, {}, self._depth), old.rank(query, self._tuned, self._depth))
+                for _ in range(3)
+            )
+            return not any(_alike(*pair) for pair in pairs)
+
+        if wrong := sum(old.solr.map(differs, self.expected, "Checking the changed handler")):
+            raise TunerError(
+                f"After the change, {wrong} of {len(self.expected)} queries do not rank as tuned. "
+                "Use `tuner export` to make the change by hand."
+            )
+
+
+def _alike(one: Hits, other: Hits) -> bool:
+    """The same results, or the same scores all the way down, as when shards order a tie differently."""
+    if one.ids == other.ids:
+        return True
+    if not one.scores or (one.found, len(one.scores)) != (other.found, len(other.scores)):
+        return False
+    return all(math.isclose(*pair, rel_tol=1e-6) for pair in zip(one.scores, other.scores, strict=True))
