@@ -99,8 +99,8 @@ def test_a_table_reads_the_same_however_it_was_saved(read, way):
         ("niño’s “größe” £5", "cp1252"),
         ("é", "cp1252"),
         ("é", "utf-8"),
-        ("шерстяные носки", "cp1251"),
-        ("ウールの靴下", "cp932"),
+        ("à la süß", "cp1252"),
+        ("носки 靴下 😀", "utf-8"),
     ],
 )
 def test_one_foreign_cell_at_the_end_decides_the_encoding(read, text, encoding, padding):
@@ -124,6 +124,15 @@ def test_one_foreign_cell_at_the_end_decides_the_encoding(read, text, encoding, 
 def test_a_header_is_told_from_a_first_row(read, content, columns, first):
     table = read(content, header=None, known=["user", "item"])
     assert (table.columns, table.frame.row(0)) == (columns, first)
+
+
+def test_another_code_page_is_warned_of_and_can_be_named(read, caplog):
+    content = "id,name\n1,носки\n".encode("cp1251")
+    read(content)
+    assert "is read as Windows-1252" in caplog.text
+    assert read(content, encoding="cp1251").frame["name"][0] == "носки"
+    with pytest.raises(TunerError, match="no encoding"):
+        read(content, encoding="russian")
 
 
 def test_a_single_column_keeps_its_spaces_and_semicolons(read):
@@ -159,7 +168,7 @@ def test_lines_count_blank_rows_and_breaks_inside_cells(read):
         (gzip.compress(CLEAN.encode())[:-12], "cannot be unpacked"),
         (zipped({"a.csv": "a", "b.csv": "b"}), "holds 2 files"),
         (zipped({"xl/workbook.xml": "junk"}), "cannot be read as a spreadsheet"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a text file"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "this is not .* text"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -194,6 +203,15 @@ def test_the_sheet_with_known_headings_is_read(read):
     assert read(book, sheet="Notes").columns == ["Read me"]
     with pytest.raises(TunerError, match='Did you mean "Data"'):
         read(book, sheet="date")
+
+
+def test_a_cell_merged_downwards_fills_its_rows(read):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(A=[["query", "id"], ["socks", 1], [None, 2], [None, 3]]))
+    )
+    book.active.merge_cells("A2:A3")
+    book.save(buffer := io.BytesIO())
+    assert read(buffer.getvalue()).frame["query"].to_list() == ["socks", "socks", None]
 
 
 def column(cells, separator):

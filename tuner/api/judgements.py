@@ -78,7 +78,7 @@ def convert(
 
 
 def _write(outputs: list[tuple[FilePath, str]], read: Judgements) -> None:
-    in_use = {Path(name).resolve() for name in read.reading.files}
+    in_use = {Path(name).resolve() for name in (*read.reading.files, read.reading.topics) if name}
     for path, _ in outputs:
         if Path(path).resolve() in in_use:
             raise TunerError(

@@ -54,10 +54,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "all-relevant": {"is_flag": True, "help": "The table has no grades: every row is relevant."},
     "grade-words": {"metavar": "WORD=N,...", "callback": _parse_words, "help": "Values for grades in words."},
     "sheet": {"metavar": "NAME", "help": "The spreadsheet's sheet that holds the judgements."},
+    "encoding": {"metavar": "NAME", "help": "Such as cp1251, for text that is not Unicode or Windows-1252."},
 }
 
 
-def judgement_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def judgement_options(command: Callable[..., Any], warn: bool = True) -> Callable[..., Any]:
     """Add --judgements and its companions, and hand the command `judgements`, already read."""
 
     @wraps(command)
@@ -65,7 +66,7 @@ def judgement_options(command: Callable[..., Any]) -> Callable[..., Any]:
         from tuner.judgements import read_judgements
 
         reading = {key: options.pop(key) for key in (name.replace("-", "_") for name in _OPTIONS)}
-        return command(*args, judgements=read_judgements(judgements, **reading), **options)
+        return command(*args, judgements=read_judgements(judgements, warn=warn, **reading), **options)
 
     decorated: Callable[..., Any] = with_judgements
     for name, settings in reversed(_OPTIONS.items()):

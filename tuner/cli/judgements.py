@@ -1,5 +1,6 @@
 """`tuner check` and `tuner convert`."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@judgement_options
+@partial(judgement_options, warn=False)  # the problems are its output
 @solr_options(required=False)
 @search_options
 @json_option

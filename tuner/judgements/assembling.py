@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
-from tuner.errors import TunerError, log, suggest
+from tuner.errors import TunerError, suggest
 from tuner.judgements.combining import RULES, combine_pairs
 from tuner.judgements.identity import QueryRegister
 from tuner.judgements.judgements import Judgements, Reading, Tabulated
@@ -38,13 +39,18 @@ def assemble(
     kept = pairs["query"].unique(maintain_order=True).to_list()
     problems = [
         *(problem for file in files for problem in file.problems),
+        *Problem.among(
+            "unrated_files",
+            [Path(file.name).name for file in files if not file.rows["grade"].count()],
+            "Files without any grade. Fill in their grade column.",
+        ),
         *_conflicts(conflicts, queries, rule),
         *_merging_problems(register, [queries[at] for at in sorted(set(range(len(queries))) - set(kept))]),
     ]
-    for problem in problems:
-        log.warning("%s", problem)
     unrated = rows["doc_id"].count() - rated.height
-    reading = Reading(names, rated.height, unrated, conflicts.height, rule, tuple(problems))
+    reading = Reading(
+        names, topics.name if topics else None, rated.height, unrated, conflicts.height, rule, tuple(problems)
+    )
     if len(kept) < len(queries):
         queries, pairs = [queries[at] for at in kept], pairs.with_columns(pl.col("query").rle_id())
     if not any(query.weight for query in queries):

@@ -151,6 +151,10 @@ class QueryRegister:
         return entry
 
     def _update(self, known: _Entry, entry: _Entry) -> _Entry:
+        if known.file is not entry.file and spelling_key(entry.group or "") == spelling_key(
+            entry.query or entry.query_id or ""
+        ):
+            entry.group = None  # the default, written out and perhaps damaged since
         for detail in _DETAILS:
             if getattr(known, detail) is None:
                 setattr(known, detail, getattr(entry, detail))

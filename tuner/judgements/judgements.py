@@ -26,6 +26,7 @@ class Reading:
     """What the files held beyond the result: every rating before repeats were combined, and the faults."""
 
     files: tuple[str, ...] = ()
+    topics: str | None = None
     ratings: int = 0
     unrated: int = 0
     conflicts: int = 0

@@ -18,6 +18,7 @@ class Layout:
     all_relevant: bool = False
     grade_words: Mapping[str, float] | None = None
     sheet: str | None = None
+    encoding: str | None = None
 
     @property
     def grade_columns(self) -> Sequence[str]:

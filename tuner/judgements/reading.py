@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from tuner.errors import TunerError
+from tuner.errors import TunerError, log
 from tuner.judgements.judgements import Judgements
 from tuner.judgements.layout import Layout
 from tuner.progress import progress
@@ -26,12 +26,14 @@ def read_judgements(
     queries: "FilePath | None" = None,
     format: str | None = None,
     combine: str | None = None,
+    warn: bool = True,
     **layout: Any,
 ) -> Judgements:
     """Read one judgement file, or several as one set. Each one's format is recognised from its content.
 
     `queries` is a file of query texts by id, for qrels. `combine` is the rule for a pair with several
-    ratings. The other keywords are the fields of `Layout`, such as `grade_column="label"`.
+    ratings. Conflicts and the like are kept in `.reading.problems`, and logged if `warn`.
+    The other keywords are the fields of `Layout`, such as `grade_column="label"`.
     """
     from tuner.judgements.assembling import assemble
     from tuner.judgements.formats import read_ratings
@@ -42,9 +44,13 @@ def read_judgements(
     if not files:
         raise TunerError("There is no judgement file to read. Give one as --judgements.")
     with progress("Reading judgements"):
-        formats, ratings = zip(*(read_ratings(path, format, Layout(**layout)) for path in files), strict=True)
-        topics = None if queries is None else read_topics(queries)
-        return assemble(ratings, "+".join(dict.fromkeys(formats)), topics, combine)
+        formats, ratings = zip(
+            *(read_ratings(path, format, Layout(**layout), alone=len(files) == 1) for path in files),
+            strict=True,
+        )
+        topics = None if queries is None else read_topics(queries, layout.get("encoding"))
+        judgements = assemble(ratings, "+".join(dict.fromkeys(formats)), topics, combine)
+    return _with_warnings(judgements) if warn else judgements
 
 
 def as_judgements(judgements: JudgementsLike) -> Judgements:
@@ -58,5 +64,12 @@ def as_judgements(judgements: JudgementsLike) -> Judgements:
         from tuner.judgements.formats.plain import read_columns
         from tuner.tables import table_from_frame
 
-        return assemble([read_columns(table_from_frame(judgements, "judgements"), Layout())], "python")
+        ratings = read_columns(table_from_frame(judgements, "judgements"), Layout())
+        return _with_warnings(assemble([ratings], "python"))
     return read_judgements(judgements)
+
+
+def _with_warnings(judgements: Judgements) -> Judgements:
+    for problem in judgements.reading.problems:
+        log.warning("%s", problem)
+    return judgements

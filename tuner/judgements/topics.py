@@ -41,9 +41,9 @@ class Topics:
         return texts
 
 
-def read_topics(path: FilePath) -> Topics:
+def read_topics(path: FilePath, encoding: str | None = None) -> Topics:
     """Read TREC topics (`<top>` or `id<TAB>text`), BEIR's queries.jsonl, or a table of ids and texts."""
-    source = open_source(path)
+    source = open_source(path, encoding)
     texts: dict[str, str] = {}
     for line, query_id, text in _topics(source):
         if texts.setdefault(query_id, text) != text:

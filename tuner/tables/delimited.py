@@ -33,7 +33,7 @@ def parse_delimited(source: Source, known: Set[str]) -> Table:
     elif separator == " ":
         data = single_spaced(data)
     mark = _ONE_BYTE if separator == "::" else separator
-    quoted = separator != "::" and b'"' in data
+    quoted = separator != "::" and b'"' in data and not _quotes_are_text(data, mark)
     if quoted:
         data = _with_regular_quotes(source.name, data, mark)
     frame = _split(source.name, data, mark, quoted)
@@ -79,6 +79,15 @@ def _choose_separator(sample: str, known: Set[str]) -> str:
     if merit(" ")[1] > 0.9:
         return " "
     return best if best in sample.partition("\n")[0] else ","
+
+
+def _quotes_are_text(data: bytes, mark: str) -> bool:
+    """Between tabs or pipes, a phrase in quotes is a phrase unless something shows a CSV writer's hand."""
+    if mark not in "\t|" or b'"' in data[: data.find(b"\n")] or b'""' in data:
+        return False
+    sep = re.escape(mark)
+    needs_quotes = f'(?<![^{sep}\\n]) *"[^",{sep}\\n]*+[,{sep}\\n][^"]*+" *(?![^{sep}\\n])'
+    return re.search(needs_quotes.encode(), data) is None
 
 
 def _with_regular_quotes(name: str, data: bytes, mark: str) -> bytes:

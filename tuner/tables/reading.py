@@ -19,7 +19,12 @@ _Row = Sequence[str | None]
 
 
 def read_table(
-    path: FilePath, *, header: bool | None = True, known: Iterable[str] = (), sheet: str | None = None
+    path: FilePath,
+    *,
+    header: bool | None = True,
+    known: Iterable[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read CSV (with `,` `;` `|` `::`, tabs or spaces), JSON Lines or a spreadsheet; gzipped or zipped too.
 
@@ -30,7 +35,7 @@ def read_table(
     numbers. A row with more cells than the header is an error; a shorter one ends in blank cells.
     """
     with progress(f"Reading {path}"):
-        return parse_table(open_source(path), header=header, known=known, sheet=sheet)
+        return parse_table(open_source(path, encoding), header=header, known=known, sheet=sheet)
 
 
 def parse_table(

@@ -1,5 +1,6 @@
 """A user's file, unpacked and decoded."""
 
+import codecs
 import gzip
 import io
 import json
@@ -8,6 +9,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,9 +20,9 @@ FilePath = str | os.PathLike[str]
 MAX_BYTES = 2 * 2**30
 _GZIP, _ZIP, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-# One code page a script: a few accents cannot tell the Latin ones apart.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+# One code page only: a few letters among ids cannot tell them apart, and a wrong guess would vary by file.
+_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _CODE_FENCE = re.compile(rb"\s*```\w*\n")
 
 
@@ -41,8 +43,8 @@ class Source:
         return parse_json(self.data, self.name)
 
 
-def open_source(path: FilePath) -> Source:
-    """Read a file, plain, gzipped or alone in a zip, in UTF-8, UTF-16 or a Windows code page."""
+def open_source(path: FilePath, encoding: str | None = None) -> Source:
+    """Read a file, plain, gzipped or alone in a zip, in UTF-8, UTF-16, Windows-1252 or the given encoding."""
     name = os.fspath(path)
     try:
         with Path(path).expanduser().open("rb") as file:
@@ -60,7 +62,7 @@ def open_source(path: FilePath) -> Source:
         raise TunerError(f"{name}: cannot be unpacked ({error}). Download or export it again.") from error
     except OSError as error:
         raise TunerError(f"{name}: {error.strerror}. Give the path of a file that you can read.") from error
-    data = data if data.isascii() else _as_utf8(name, data)
+    data = data if data.isascii() and not _is_wide(data) else _as_utf8(name, data, encoding)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data or data.isspace():
@@ -72,7 +74,14 @@ def open_source(path: FilePath) -> Source:
 
 def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
     try:
-        return _DECODER.decode(text.decode())
+        content = _DECODER.decode(text.decode())
+        if _SURROGATE.search(text):
+            json.dumps(content, ensure_ascii=False).encode()
+        return content
+    except UnicodeEncodeError as error:
+        half = f"\\u{ord(error.object[error.start]):x}"
+        line = first_line + text.count(b"\n", 0, text.lower().find(half.encode()))
+        raise TunerError(f"{name}:{line}: {half} is half of a character. Remove it.") from error
     except json.JSONDecodeError as error:
         place = f"{name}:{first_line + error.lineno - 1}"
         raise TunerError(f"{place}: not valid JSON at column {error.colno}: {error.msg}. Mend it.") from error
@@ -107,17 +116,35 @@ def _only_member(name: str, archive: zipfile.ZipFile) -> str:
     return members[0]
 
 
-def _as_utf8(name: str, data: bytes) -> bytes:
-    import chardet
+def _is_wide(data: bytes) -> bool:
+    return b"\0" in data[:8] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
-    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise TunerError(f"{name}: this is not a text file or a spreadsheet. Save it as CSV in UTF-8.")
+
+def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
+    if data.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8"
+    detected = encoding or _detect_encoding(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(detected or "utf-8")
+    except LookupError as error:
+        raise TunerError(f'There is no encoding "{encoding}". Give one such as cp1251 or cp932.') from error
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise TunerError(f"{name}:{line}: not valid {encoding} text. Save the file as UTF-8.") from error
-    if not encoding.lower().startswith("utf"):
-        log.info("%s: read as %s. If letters look wrong, save it as UTF-8.", name, encoding)
-    return text.encode()
+        raise TunerError(
+            f"{name}:{line}: this is not {detected or 'readable'} text. Save it as UTF-8."
+        ) from error
+    if detected and not encoding and not detected.lower().startswith("utf"):
+        log.warning(
+            "%s is not UTF-8, and is read as %s. If letters look wrong, save it as UTF-8.", name, detected
+        )
+    return text.encode().removeprefix(codecs.BOM_UTF8)
+
+
+def _detect_encoding(data: bytes) -> str | None:
+    import chardet
+
+    # Lines of plain ASCII say nothing of the encoding, and the first other one may come late.
+    evidence = (
+        data[:4096] if _is_wide(data) else b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 50))
+    )
+    return chardet.detect(evidence, max_bytes=len(evidence), include_encodings=_ENCODINGS)["encoding"]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from tuner.errors import TunerError
 from tuner.tables.source import Source
 from tuner.tables.table import Table
 
@@ -17,6 +18,8 @@ def single_spaced(data: bytes) -> bytes:
 
 def parse_words(source: Source, names: Sequence[str]) -> Table:
     """Each line's first words, under `names`; null where it has fewer. A leading # marks a comment."""
+    if source.is_workbook:
+        raise TunerError(f"{source.name}: this is a spreadsheet, not lines of words. Save it as text.")
     frame = pl.read_csv(
         single_spaced(source.data),
         has_header=False,

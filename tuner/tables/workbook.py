@@ -17,6 +17,7 @@ def parse_workbook(source: Source, known: Set[str], sheet: str | None) -> Table:
     """The named sheet, or else the first of those that show the most known headings."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    merges = b"opendocument" not in source.data[:100]  # calamine reads none from ods
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
         if sheet is not None and sheet not in book.sheet_names:
@@ -26,7 +27,7 @@ def parse_workbook(source: Source, known: Set[str], sheet: str | None) -> Table:
         sheets = {
             name: rows
             for name in ([sheet] if sheet else book.sheet_names)
-            if (rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            if (rows := _rows(book.get_sheet_by_name(name, load_merged_cells=merges), merges))
         }
     except CalamineError as error:
         raise TunerError(
@@ -47,6 +48,16 @@ def parse_workbook(source: Source, known: Set[str], sheet: str | None) -> Table:
         {str(place): [_cell(value) for value in cells] for place, cells in enumerate(columns, 1)}
     )
     return Table(source.name, trimmed(frame), pl.int_range(1, frame.height + 1, eager=True), False)
+
+
+def _rows(sheet: Any, merges: bool) -> list[list[Any]]:
+    """A cell that is merged downwards, such as a query beside its documents, counts on each of its rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]
+    return rows
 
 
 def _cell(value: Any) -> str:

@@ -1,6 +1,8 @@
 """The judgement formats. To add one, write its two functions and give it a row in `FORMATS`."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from tuner.errors import TunerError, suggest
@@ -20,6 +22,7 @@ from tuner.judgements.formats import (
 )
 from tuner.judgements.formats.file import JudgementFile
 from tuner.judgements.layout import Layout
+from tuner.judgements.query import QUERY_COLUMNS
 from tuner.judgements.ratings import Ratings
 from tuner.tables import FilePath, open_source, shown
 
@@ -48,10 +51,26 @@ FORMATS = {
 }
 
 
-def read_ratings(path: FilePath, format: str | None, layout: Layout) -> tuple[str, Ratings]:
+def read_ratings(path: FilePath, format: str | None, layout: Layout, alone: bool) -> tuple[str, Ratings]:
     """A file's format and its ratings."""
     if format is not None and format not in FORMATS:
         raise TunerError(f"There is no judgement format {shown(format)}. {suggest(format, FORMATS)}")
-    file = JudgementFile(open_source(path), layout)
+    file = JudgementFile(open_source(path, layout.encoding), layout)
+    if not alone and (format or layout != Layout()) and (sheet := _as_own_sheet(file)):
+        file, format = sheet, "plain"
     format = format or next(name for name, candidate in FORMATS.items() if candidate.recognises(file))
     return format, FORMATS[format].read(file)
+
+
+def _as_own_sheet(file: JudgementFile) -> JudgementFile | None:
+    """A sheet that tuner wrote explains itself: options that do not fit it are meant for the other files."""
+    sheet = JudgementFile(file.source, Layout(grade_words=file.layout.grade_words))
+    with suppress(TunerError):
+        if all(map(sheet.table.find, (*QUERY_COLUMNS, "doc_id", "grade"))):
+            fits = file.layout.grade_columns and all(map(sheet.table.find, file.layout.grade_columns))
+            return (
+                JudgementFile(file.source, replace(sheet.layout, grade_column=file.layout.grade_column))
+                if fits
+                else sheet
+            )
+    return None

@@ -30,20 +30,20 @@ def read(file: JudgementFile) -> Ratings:
     table = file.table
     strings = _query_strings(table)
     text = file.layout.query_column or table.find("query", "positive", *strings)
-    ratings = read_columns(table, replace(file.layout, query_column=text))
-    others = [name for name in strings if name != table.column(text or name)]
+    layout = replace(file.layout, query_column=text)
+    others = [name for name in strings if name not in map(table.column, layout.columns)]
     if not others:
-        return ratings
+        return read_columns(table, layout)
     named = (zip(others, row, strict=True) for row in table.frame.select(others).iter_rows())
     params = [encode_params((name, cell) for name, cell in cells if cell) for cells in named]
+    frame = table.frame.drop(others).with_columns(params=pl.Series(params, dtype=pl.String))
     problems = Problem.among(
         "query_strings",
         others,
         f'Query strings beside "{text}". Each goes to Solr as a parameter of its name, and counts only '
         "if the handler refers to it; if they are not part of the query, give --query-column.",
     )
-    rows = ratings.rows.with_columns(params=pl.Series(params, dtype=pl.String))
-    return replace(ratings, rows=rows, problems=problems)
+    return replace(read_columns(replace(table, frame=frame), layout), problems=problems)
 
 
 def _query_strings(table: Table) -> list[str]:

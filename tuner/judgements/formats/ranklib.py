@@ -22,6 +22,8 @@ def recognises(file: JudgementFile) -> bool:
 
 
 def read(file: JudgementFile) -> Ratings:
+    if not file.opening:
+        raise TunerError(f"{file.name}: there is no line of RankLib's in it. Drop --format.")
     line = pl.col("line")
     lines = pl.read_lines(file.source.data, row_index_name="place", row_index_offset=1)
     lines = lines.with_columns(line.str.strip_chars()).filter(line != "")

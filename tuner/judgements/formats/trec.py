@@ -28,7 +28,7 @@ def read(file: JudgementFile) -> Ratings:
     table = parse_words(file.source, ["query_id", "round", "doc_id", "grade", "extra"])
     misfits = table.frame["grade"].is_null() | table.frame["extra"].is_not_null()
     if misfits.any():
-        if _RUN_LINE.match(file.opening[0]):
+        if any(map(_RUN_LINE.match, file.opening[:1])):
             raise table.error(0, "this is a TREC run, which holds no grades. Give the qrels as --judgements.")
         raise table.error(
             misfits.arg_true()[0], "expected four fields: query id, 0, doc id, grade. Mend the line."

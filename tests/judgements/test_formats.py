@@ -1,0 +1,253 @@
+import gzip
+import json
+import re
+from contextlib import suppress
+
+import pytest
+
+from tests.support.judgement_files import DICE, GRADES, LAYOUTS, QRELS, TOPICS, lines
+from tuner.errors import TunerError
+from tuner.judgements import read_judgements
+from tuner.judgements.formats import FORMATS
+
+SAVED_AS = {
+    "as it is": str.encode,
+    "by Windows": lambda text: text.lstrip("\ufeff").replace("\n", "\r\n").encode("utf-16"),
+    "gzipped": lambda text: gzip.compress(text.rstrip().encode()),
+}
+
+
+def by_text(judgements):
+    return {query.text: query.grades for query in judgements.queries}
+
+
+def kinds(judgements):
+    return [problem.kind for problem in judgements.reading.problems]
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_is_recognised_and_gives_the_same_grades(write, layout, way):
+    format, content = LAYOUTS[layout]
+    judgements = read_judgements(write(SAVED_AS[way](content)))
+    assert (judgements.format, by_text(judgements)) == (format, GRADES)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_format_can_be_named_and_a_wrong_one_never_crashes(write, layout):
+    format, content = LAYOUTS[layout]
+    path = write(content)
+    assert by_text(read_judgements(path, format=format)) == GRADES
+    for other in FORMATS:
+        with suppress(TunerError):
+            assert read_judgements(path, format=other).format == other
+
+
+@pytest.mark.parametrize("form", TOPICS)
+def test_qrels_take_their_text_from_topics(write, form):
+    judgements = read_judgements(write(QRELS, "qrels.tsv"), queries=write(TOPICS[form]))
+    assert (judgements.format, judgements.ids, by_text(judgements)) == ("trec", ("1", "2"), GRADES)
+
+
+def test_qrels_alone_ask_for_topics_before_a_search(write):
+    with pytest.raises(TunerError, match=r"2 of 2 queries have no text.*--queries"):
+        read_judgements(write(QRELS)).require_text()
+
+
+def test_topics_keep_quotes_and_further_tabs(write):
+    judgements = read_judgements(write("1 groupA d -1\n"), queries=write('1\t"rain\tjacket" red\n', "t"))
+    assert by_text(judgements) == {'"rain\tjacket" red': {"d": -1}}
+
+
+def test_a_query_column_of_ids_takes_topics(write):
+    judgements = read_judgements(write(lines("", "{n}\t{d}\t{g}")), queries=write(TOPICS["tsv"], "t"))
+    assert by_text(judgements) == GRADES
+
+
+@pytest.mark.parametrize(
+    ("topics", "message"),
+    [
+        ("8\ttent\n", "none of its ids"),
+        ("1\ttent\n2 hat\n", r"t:2: expected an id, a tab"),
+        ("1\ttent\n1\that\n", r"t:2: the id \"1\" has a second text"),
+        ("<top><num>1<title>a</top>\n<top><num>2</top>", r"t:2: this topic lacks"),
+    ],
+)
+def test_bad_topics_name_their_line(write, topics, message):
+    with pytest.raises(TunerError, match=message):
+        read_judgements(write(QRELS), queries=write(topics, "t"))
+
+
+def test_beir_finds_its_queries_one_folder_up(write):
+    write(TOPICS["jsonl"], "queries.jsonl")
+    judgements = read_judgements(
+        write(lines("query-id\tcorpus-id\tscore\n", "{n}\t{d}\t{g}"), "qrels/test.tsv")
+    )
+    assert (judgements.format, by_text(judgements)) == ("beir", GRADES)
+
+
+def test_dice_bundles_are_split_and_a_filter_makes_another_query(write):
+    judgements = read_judgements(write(DICE))
+    near, research, cook = judgements.queries
+    assert (judgements.format, judgements.ids) == ("dice", ("baker", "baker #2", "-cook \\ chef"))
+    assert (near.filters, near.grades, near.repeated) == (("{!geofilt}",), {"3": 1, "007": 1}, ("3",))
+    assert near.params == (("sfield", "place"), ("pt", "59.91, 10.75"), ("d", "5.0"))
+    assert (research.filters, research.params) == (('kind:"R&D" && open:true', "pay:[1 TO *]"), ())
+    assert (cook.filters, cook.grades) == ((), {"5": 1, "6": 1})
+    assert near.group == research.group
+    judged = judgements.judged()
+    assert (judged.offsets.tolist(), judged.repeated.nonzero()[0].tolist()) == ([0, 3, 4, 6], [2])
+
+
+def test_a_quoted_phrase_in_a_dice_file_stays_a_phrase(write):
+    typed = 'query|fq|location|relevant\n"night baker"|||3,4\n'
+    quoted = '"query"|"fq"|"location"|"relevant"\n"night baker"|""|""|"3,4"\n'
+    assert read_judgements(write(typed)).ids == ('"night baker"',)
+    assert read_judgements(write(quoted)).ids == ("night baker",)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "rain jacket,007,12,3\ntent,5\n",
+        "rain jacket;007;12;3\ntent;5;;\n",
+        "query,doc 1,doc 2,doc 3\nrain jacket,007,12,3\ntent,5,,\n",
+        'query,relevant_ids\nrain jacket,"007, 12,3"\ntent,5\n',
+        '{"query": "rain jacket", "doc_ids": ["007", 12, "3"]}\n{"query": "tent", "doc_ids": ["5"]}',
+        "query,doc_id,title\nrain jacket,007,A\ntent,5,B\nrain jacket,12,C\nrain jacket,3,D\n",
+    ],
+)
+def test_listed_documents_are_all_relevant(write, content):
+    expected = {"rain jacket": {"007": 1, "12": 1, "3": 1}, "tent": {"5": 1}}
+    assert by_text(read_judgements(write(content))) == expected
+
+
+def test_three_bare_columns_that_could_be_either_shape_are_not_guessed(write):
+    path = write("tent,5,3\nhat,6,1\n")
+    with pytest.raises(TunerError, match="--format wide"):
+        read_judgements(path)
+    assert by_text(read_judgements(path, format="wide"))["tent"] == {"5": 1, "3": 1}
+    assert by_text(read_judgements(path, format="plain"))["tent"] == {"5": 3}
+
+
+def test_quepid_doubles_quotes_whether_or_not_it_wraps_the_cell(write):
+    rows = ['27"" screen', '""big"" screen', '"red, 27"" screen"']
+    content = "Case ID,Query Text,Doc ID,Rating\n" + "".join(f"8,{row},1,3\n" for row in rows)
+    assert read_judgements(write(content)).ids == ('27" screen', '"big" screen', 'red, 27" screen')
+
+
+@pytest.mark.parametrize(
+    ("ratings", "implicit", "merged"),
+    [
+        ([2, 3], False, 3),
+        ([0, 1], False, 1),
+        ([2, 3], True, 2.5),
+        ([3, 3, 0], False, 0),
+        ([0, 3, 1, 2], False, 1),
+    ],
+)
+def test_a_book_is_merged_as_quepid_merges_it(write, ratings, implicit, merged):
+    pair = {"query_text": "tent", "doc_id": 5, "judgements": [{"rating": rating} for rating in ratings]}
+    book = json.dumps({"support_implicit_judgements": implicit, "query_doc_pairs": [pair]})
+    assert read_judgements(write(book)).grades == [{"5": merged}]
+
+
+def test_quaerite_query_strings_tell_queries_apart(write):
+    judgements = read_judgements(write("rating,docid,positive,negative\n3,5,tent,peg\n1,5,tent,pole\n"))
+    assert [(query.text, query.params, query.grades) for query in judgements.queries] == [
+        ("tent", (("negative", "peg"),), {"5": 3}),
+        ("tent", (("negative", "pole"),), {"5": 1}),
+    ]
+    assert kinds(judgements) == ["query_strings"]
+
+
+def test_rre_placeholders_keep_queries_apart_and_are_warned_of(write):
+    queries = [{"placeholders": {"$query": "tent", "$size": size}} for size in (2, 4)]
+    judgements = read_judgements(write(json.dumps({"queries": queries, "relevant_documents": {"3": [5]}})))
+    assert (judgements.grades, kinds(judgements)) == ([{"5": 3}] * 2, ["dropped_parameters"])
+
+
+def test_ranklib_weights_are_read_and_titles_are_no_queries(write):
+    assert read_judgements(write(LAYOUTS["ranklib"][1])).weights.tolist() == [2, 1]
+    assert read_judgements(write("3 qid:1 # a Alien\n0 qid:1 # b Heat\n")).queries[0].text is None
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "grades"),
+    [
+        (["Exact", "PARTIAL", "Irrelevant"], {}, [2, 1, 0]),
+        (["Highly relevant", "partially_relevant", "n/a"], {}, [3, 1]),
+        (["TRUE", "false", "null"], {}, [1, 0]),
+        (["Gut", "schlecht", "1"], {"grade_words": {"gut": 2, "Schlecht": 0}}, [2, 0, 1]),
+    ],
+)
+def test_grades_may_be_words(write, words, options, grades):
+    content = "query,doc_id,grade\n" + "".join(f"tent,{doc},{word}\n" for doc, word in enumerate(words))
+    assert list(read_judgements(write(content), **options).grades[0].values()) == grades
+
+
+def test_column_options_name_what_the_header_does_not(write):
+    path = write(lines("Frage,Artikel,Note,Nr\n", "{q},{d},{g},{n}"))
+    with pytest.raises(TunerError, match=r'no query column among "Frage".*--query-column'):
+        read_judgements(path)
+    named = read_judgements(
+        path, query_column="frage", doc_column="2", grade_column="Note", query_id_column="Nr"
+    )
+    assert (named.ids, by_text(named)) == (("1", "2"), GRADES)
+    listed = read_judgements(path, query_column="1", doc_column="2", all_relevant=True)
+    assert listed.grades[1] == {"a#4": 1, "sku-9": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("query,doc_id,grade\ntent,5,1\n\ntent,6,hi\n", 'j.txt:4: grade "hi" is not a number'),
+        ("query,doc_id,grade\ntent,5,good\ntent,6,meh\n", 'j.txt:3: grade "meh" is not a number'),
+        ("query,doc_id,grade\ntent,5,1\ntent,6,inf\n", 'j.txt:3: grade "inf" is not a number'),
+        ("query,doc_id,grade\ntent,5,1\ntent,,2\n", "j.txt:3: doc_id is blank"),
+        ("query,doc_id,grade\ntent,5,1\n,6,2\n", "j.txt:3: query is blank"),
+        ("query,doc_id,grade\ntent,5,1\ntent, red,6,2\n", "j.txt:3: the cell"),
+        (
+            "query,doc_id,grade\ntent,5,1\ntent,6,2\nTotal,11,3\n",
+            'j.txt:4: "Total" looks like a row of totals',
+        ),
+        ("query,doc_id,grade\ntent,5,\n", "no row has a grade"),
+        ("query,doc_id,clicks\ntent,5,310\n", 'none of "clicks" is clearly the grade'),
+        ("query,doc_id,grade,weight\ntent,5,1,-1\n", 'j.txt:2: weight "-1" is negative'),
+        ("query,doc_id,grade,weight\ntent,5,1,0\n", "every query has the weight 0"),
+        (
+            "query,doc_id,grade,weight\ntent,5,1,2\ntent,6,1,3\n",
+            'j.txt:3: query "tent" has another weight on line 2',
+        ),
+        ("qid,query,doc_id,grade\n1,tent,5,1\n1,hat,6,1\n", 'j.txt:3: query "1" has another text on line 2'),
+        ("1 0 a 1\n# note\n1 0 b\n1 0 c 1\n", "j.txt:3: expected four fields"),
+        ("1 0 a 1\n1 0 b 1 1\n1 0 c 1\n", "j.txt:2: expected four fields"),
+        ("1 0 a x\n1 0 b 1\n", 'j.txt:1: grade "x" is not a number'),
+        ("1 Q0 a 1 9.5 mine\n", "j.txt:1: this is a TREC run"),
+        ("1\train jacket\n2\tred hat\n", "no judgement format starts like this"),
+        ("3 qid:1 # a\n2 qid:1 1:0.5\n", "j.txt:2: expected"),
+        ("Team Name,Case Name,Case ID,Query Text,Score\n,Outdoors,8,tent,0.5\n", "holds no ratings"),
+        ('{"querySetQueries": [{"queryText": "tent"}]}', "holds no ratings"),
+        ('{"case_name": "x",\n "queries": [', "j.txt:2: not valid JSON"),
+        ('{"case_name": "x", "queries": []}', "there is no query"),
+        ('{"queries": [{"query": "a", "ratings": {"5": "hi"}}]}', 'j.txt:queries[0].ratings.5: grade "hi"'),
+        (
+            '{"queries": [{"query": "a", "ratings": [{"rating": 1}]}]}',
+            "queries[0].ratings[0].doc_id: is missing",
+        ),
+        (
+            '{"judgmentRatings": [{"query": "a", "ratings": 3}]}',
+            "judgmentRatings[0].ratings: expected a list",
+        ),
+    ],
+)
+def test_bad_input_names_the_file_the_place_and_the_cause(write, content, message):
+    with pytest.raises(TunerError, match=re.escape(message)):
+        read_judgements(write(content))
+
+
+def test_unknown_names_suggest_the_nearest(write):
+    with pytest.raises(TunerError, match='Did you mean "trec"'):
+        read_judgements(write(QRELS), format="TREK")
+    with pytest.raises(TunerError, match='Did you mean "mean"'):
+        read_judgements(write(QRELS), combine="means")
