@@ -35,3 +35,8 @@ def number(value: float | str) -> str:
     if isinstance(value, str):
         return value
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}"
+
+
+def printable(text: str) -> str:
+    """Text on one line, with anything that a terminal would obey spelt out."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,0 +1,20 @@
+"""A run's HTML report."""
+
+from pathlib import Path
+
+from tuner.files import write_whole
+from tuner.report.run_page import render_run
+from tuner.report.run_summary import report_path
+from tuner.tuning.result import Run
+from tuner.tuning.run_folder import load_run
+
+
+def write_report(run: Run | str | Path) -> Path:
+    """Write the report of a run, or of a run folder, as `report.html` in that folder, and return its path.
+
+    The page is one file that works offline. Writing it needs no Solr.
+    """
+    loaded = load_run(run)
+    path = report_path(loaded)
+    write_whole(path, render_run(loaded))
+    return path

@@ -1,0 +1,84 @@
+"""A run as the JSON that `tuner tune --json` and `tuner validate --json` print."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tuner.stats import Comparison
+from tuner.tuning.result import Outcome, Run, Side
+
+
+def report_path(run: Run) -> Path:
+    return run.path / "report.html"
+
+
+def hurt_most(run: Run) -> list[Outcome]:
+    by_id = {outcome.query.id: outcome for outcome in run.test.outcomes}
+    return [by_id[query_id] for query_id in run.evidence.hurt_most]
+
+
+def summarise(run: Run) -> dict[str, Any]:
+    """Plain values that `json.dumps` accepts. All that is under `evidence` comes from held-out queries."""
+    evidence, convention = run.evidence, run.setup.options.convention
+    return {
+        "run": str(run.path),
+        "report": str(report_path(run)),
+        "metric": str(run.metric),
+        "convention": convention.name,
+        "overrides": convention.overrides,
+        "verdict": run.verdict,
+        "reason": evidence.reason,
+        "caveat": evidence.caveat,
+        "params": run.params,
+        "baseline_params": run.baseline_params,
+        "train": _side(run.train),
+        "test": {"method": run.method, "folds": len(run.folds) or None}
+        | _side(run.test)
+        | _gain(evidence.comparison),
+        "evidence": {
+            "more_queries": evidence.more_queries,
+            "hurt_most": [
+                {
+                    "query_id": outcome.query.id,
+                    "query": outcome.query.text,
+                    "baseline": outcome.baseline_score,
+                    "tuned": outcome.tuned_score,
+                }
+                for outcome in hurt_most(run)
+            ],
+            "other_metrics": {name: asdict(shift) for name, shift in evidence.other_metrics.items()},
+            "judged_share": asdict(evidence.judged_share),
+            "judged_only": {
+                "baseline": evidence.judged_only.baseline,
+                "tuned": evidence.judged_only.candidate,
+            }
+            | _gain(evidence.judged_only),
+            "no_results": asdict(evidence.no_results),
+            "milliseconds": asdict(evidence.milliseconds),
+        },
+        "replay": asdict(run.replay),
+        "drift": asdict(run.drift),
+        "left_out": run.left_out,
+        "optimizer": run.search.optimizer,
+        "seed": run.setup.options.seed,
+        "trials": run.trials,
+        "solr_requests": run.solr_requests,
+        "seconds": round(run.seconds, 2),
+    }
+
+
+def _side(side: Side) -> dict[str, Any]:
+    return {"queries": len(side.outcomes), "baseline": side.baseline, "tuned": side.tuned}
+
+
+def _gain(comparison: Comparison) -> dict[str, Any]:
+    gain = comparison.difference
+    return {
+        "gain": gain.mean,
+        "interval": gain.interval and list(gain.interval),
+        "p": gain.p,
+        "groups": gain.groups,
+        "wins": comparison.wins,
+        "ties": comparison.ties,
+        "losses": comparison.losses,
+    }

@@ -1,0 +1,138 @@
+"""The short view of a run that `tuner tune` and `tuner validate` print."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from tuner.report import run_wording as words
+from tuner.report.run_summary import hurt_most, report_path
+from tuner.report.wording import counted, printable, score, signed, span
+from tuner.stats import Comparison
+from tuner.tuning.result import Run
+
+_WIDEST = 100
+_MARGIN = 11
+_LISTED = 3
+_HEADINGS = ("queries", "baseline", "tuned", "gain", "95% interval")
+_COLOURS = {"good": "green", "bad": "red", "muted": "none"}
+
+
+def show_run(run: Run, console: Console | None = None) -> None:
+    """Print the evidence, then the verdict and what to type next, which so stay in sight."""
+    console = console or Console()
+    layout = _Layout(console)
+    for line in (*_scores(run, layout), Text(), *_details(run, layout), Text(), *_verdict(run, layout)):
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+class _Layout:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self.room = max(min(console.width, _WIDEST) - _MARGIN, 20)
+
+    def text(self, content: str, style: str = "") -> Text:
+        """Users' text can come this way: it is read neither as markup nor as an escape."""
+        encoding = self._console.encoding
+        return Text.assemble(
+            (printable(content).encode(encoding, "backslashreplace").decode(encoding), style)
+        )
+
+    def entry(self, label: str, items: Iterable[Text], style: str = "dim", wrap: bool = True) -> list[Text]:
+        """Items beside a label in the margin; nothing where there are none."""
+        lines = [line for item in items for line in (item.wrap(self._console, self.room) if wrap else [item])]
+        return [
+            Text.assemble((label, style), " " * (_MARGIN - len(label)), line)
+            if place == 0
+            else Text.assemble(" " * _MARGIN, line)
+            for place, line in enumerate(lines)
+        ]
+
+    def sentences(self, label: str, sentences: Iterable[str], style: str = "dim") -> list[Text]:
+        return self.entry(label, (self.text(sentence) for sentence in sentences if sentence), style)
+
+
+def _scores(run: Run, layout: _Layout) -> Iterator[Text]:
+    def paired(name: str, count: str, comparison: Comparison) -> list[str]:
+        gain = comparison.difference
+        scores = [score(comparison.baseline), score(comparison.candidate)]
+        return [name, count, *scores, signed(gain.mean), span(gain.interval)]
+
+    train, evidence = run.train, run.evidence
+    train_name, test_name = words.side_names(run)
+    trained = [score(train.baseline), score(train.tuned), signed(train.tuned - train.baseline)]
+    beside = words.other_metrics(run) + words.side_effects(run)
+    rows = [
+        ([f"{run.metric} ({run.metric.convention.name})", *_HEADINGS], "dim"),
+        ([train_name, f"{len(train.outcomes):,}", *trained, ""], ""),
+        (
+            paired(test_name, f"{len(run.test.outcomes):,}", evidence.comparison),
+            _emphasis(evidence.comparison),
+        ),
+        (paired("  Judged results only", "", evidence.judged_only), ""),
+        *(([f"  {one.name}", "", one.baseline, one.tuned, "", ""], "") for one in beside),
+    ]
+    # A name may run on into the column of counts, where its row has none.
+    first = max(len(name) + (len(count) + 2 if count else 0) for (name, count, *_), _ in rows)
+    widths = [max(len(cells[column]) for cells, _ in rows) + 2 for column in range(2, 6)]
+    for (name, count, *figures), style in rows:
+        aligned = "".join(map(str.rjust, figures, widths))
+        yield layout.text(f"{name}{count.rjust(first - len(name))}{aligned}".rstrip(), style)
+
+
+def _emphasis(comparison: Comparison) -> str:
+    return f"bold {_COLOURS[words.tone(comparison)]}"
+
+
+def _details(run: Run, layout: _Layout) -> Iterator[Text]:
+    held_out, convention = run.evidence.comparison, run.metric.convention
+    yield from layout.sentences("Check", [words.check(run)])
+    yield from layout.sentences("Metric", [f"Convention {convention}."] if convention.overrides else [])
+    tally = [counted(held_out.wins, "win"), counted(held_out.ties, "tie")]
+    yield from layout.sentences("Queries", [", ".join([*tally, counted(held_out.losses, "loss", "losses")])])
+    hurt = [
+        layout.text(f"{score(one.baseline_score)} -> {score(one.tuned_score)}  {one.query.label}")
+        for one in hurt_most(run)[:_LISTED]
+    ]
+    for line in hurt:
+        if line.cell_len > layout.room:
+            line.truncate(layout.room - 3)
+            line.append("...")
+    yield from layout.entry("Hurt most", hurt)
+    if run.method != "validation":
+        yield from layout.sentences("Search", [words.search(run)])
+        yield from layout.sentences("Ran live", _first(words.live_reasons(run)))
+    left_out = [f"{query_id}: {reason}" for query_id, reason in run.left_out.items()]
+    yield from layout.sentences("Left out", _first(left_out), "yellow")
+    yield from layout.sentences("Drift", [words.drift(run)], "yellow")
+    changed = [
+        layout.text(f"{sign} {change.name} = {value}", colour)
+        for change in words.changes(run.baseline_params, run.params)
+        for sign, colour, values in (("-", "red", change.baseline), ("+", "green", change.tuned))
+        for value in values
+    ]
+    label = "Change" if run.verdict == "ship" else "Best try"
+    yield from layout.entry(label, changed or [Text("The same settings as the baseline.")])
+
+
+def _first(items: list[str]) -> list[str]:
+    if len(items) <= _LISTED + 1:
+        return items
+    return [*items[:_LISTED], f"and {len(items) - _LISTED:,} more, in the report"]
+
+
+def _verdict(run: Run, layout: _Layout) -> Iterator[Text]:
+    evidence = run.evidence
+    colour = "green" if run.verdict == "ship" else "yellow"
+    yield from layout.entry(run.verdict.upper(), [layout.text(evidence.reason, "bold")], f"bold {colour}")
+    yield from layout.sentences("Caveat", [evidence.caveat or ""], "yellow")
+    # A path or a command must survive being copied, so it is never broken.
+    yield from layout.entry("Report", [layout.text(str(report_path(run)))], wrap=False)
+    steps = [
+        layout.text(command, "cyan") + layout.text(f"  # {purpose}", "dim")
+        if len(command) + len(purpose) + 4 <= layout.room
+        else layout.text(command, "cyan")
+        for command, purpose in words.next_steps(run)
+    ]
+    yield from layout.entry("Next", steps, wrap=False)

@@ -1,0 +1,127 @@
+"""What the terminal and the page both say of a run."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tuner.report.wording import counted, percent, score
+from tuner.solr.params import Params, differing, values
+from tuner.stats import Comparison
+from tuner.tuning.result import Run, Shift
+
+_SIDES = {
+    "holdout": ("Training", "Held out"),
+    "cross-validation": ("Training (all)", "Cross-validated"),
+    "validation": ("Training", "Validation"),
+}
+
+
+@dataclass(frozen=True)
+class Changed:
+    """A parameter's values before and after; no values where it is not set."""
+
+    name: str
+    baseline: list[str]
+    tuned: list[str]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A held-out figure, ready to print."""
+
+    name: str
+    baseline: str
+    tuned: str
+
+
+def queries(count: int) -> str:
+    return counted(count, "query", "queries")
+
+
+def side_names(run: Run) -> tuple[str, str]:
+    """The names of the training side and the held-out side."""
+    return _SIDES[run.method]
+
+
+def tone(comparison: Comparison) -> str:
+    """Good or bad only where the whole interval lies on that side of 0."""
+    low, high = comparison.difference.interval or (0, 0)
+    return "good" if low > 0 else "bad" if high < 0 else "muted"
+
+
+def changes(before: Params, tuned: Params) -> list[Changed]:
+    after = before | tuned
+    names = set(differing(before, after))
+    return [Changed(name, values(before, name), values(after, name)) for name in after if name in names]
+
+
+def check(run: Run) -> str:
+    """Which check was done."""
+    count, groups = len(run.test.outcomes), run.evidence.comparison.difference.groups
+    checked = queries(count) + (f" in {counted(groups, 'group')}" if groups < count else "")
+    if len({outcome.query.weight for outcome in run.test.outcomes}) > 1:
+        checked += ", weighted by traffic,"
+    if run.method == "cross-validation":
+        return (
+            f"{len(run.folds)}-fold cross-validation on Solr, with {checked} each scored by settings tuned "
+            "without it. The final settings were then fitted on all."
+        )
+    if run.method == "validation":
+        return f"Validation on Solr, with {checked} that the run did not train on."
+    return f"Hold-out on Solr, with {checked} that the search never saw."
+
+
+def search(run: Run) -> str:
+    """How the trials were scored."""
+    replay = run.replay
+    trials = f"{counted(run.trials, 'trial')} ({run.search.optimizer})"
+    if not replay.queries:
+        scored = f"{trials}, each live on Solr for {queries(replay.live_queries)}."
+    else:
+        scored = f"{trials}, with {queries(replay.queries)} replayed and {replay.live_queries:,} live."
+    if replay.agreement is not None:
+        scored += f" Replay matched Solr's top results for {percent(replay.agreement)}."
+    return scored
+
+
+def live_reasons(run: Run) -> list[str]:
+    reasons = sorted(run.replay.live_reasons.items(), key=lambda reason: -reason[1])
+    return [f"{queries(count)}: {reason}" for reason, count in reasons]
+
+
+def drift(run: Run) -> str:
+    """Empty where the index held still."""
+    if not (run.drift.index_changed or run.drift.rankings_changed):
+        return ""
+    moved = f"{percent(run.drift.rankings_changed)} of the sampled baseline rankings changed"
+    cause = "The index changed during the run, and" if run.drift.index_changed else "During the run,"
+    return f"{cause} {moved}. Each query's two scores were measured back to back."
+
+
+def other_metrics(run: Run) -> list[Measure]:
+    shifts = run.evidence.other_metrics.items()
+    return [Measure(name, score(shift.baseline), score(shift.tuned)) for name, shift in shifts]
+
+
+def side_effects(run: Run) -> list[Measure]:
+    def measure(name: str, shift: Shift, written: Callable[[float], str]) -> Measure:
+        return Measure(name, written(shift.baseline), written(shift.tuned))
+
+    evidence, cut_off = run.evidence, run.metric.k
+    return [
+        measure(f"Judged share of top {cut_off or 'results'}", evidence.judged_share, percent),
+        measure("Queries with no results", evidence.no_results, "{:,.0f}".format),
+        measure("Solr's time a query", evidence.milliseconds, "{:,.1f} ms".format),
+    ]
+
+
+def next_steps(run: Run) -> list[tuple[str, str]]:
+    """Commands to type, each with its purpose."""
+    folder = shlex.quote(str(run.path))
+    judge = (f"tuner unjudged {folder}", "list the documents to judge next")
+    if run.verdict == "ship":
+        apply = (f"tuner apply {folder}", "make the change")
+        return [judge, apply] if run.evidence.caveat else [apply]
+    validate = (f"tuner validate {folder} --judgements FILE", "check on further queries")
+    steps = [judge] if run.evidence.caveat or run.evidence.judged_share.tuned < 1 else []
+    return [*steps, validate] if run.evidence.more_queries else steps
