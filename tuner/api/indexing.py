@@ -87,7 +87,7 @@ def _prepare(documents: Documents, split: Mapping[str, str], skip: Iterable[str]
 
 def _without(table: Table, columns: Iterable[str | None]) -> Table:
     kept = {cells.name: cells for cells in table.frame if cells.name not in columns}
-    return replace(table, frame=pl.DataFrame(kept, height=len(table)))
+    return replace(table, frame=pl.DataFrame(kept or None, height=len(table)))
 
 
 @dataclass(frozen=True)
@@ -101,14 +101,13 @@ class _Load:
 
     def into_existing(self, created: bool = False) -> Indexed:
         schema = read_schema(self.solr)
-        inferred = updates.schema_is_inferred(self.solr)
-        frame, fields = self.fit(schema, may_add=inferred or updates.guesses_fields(self.solr))
+        open_types = updates.open_types(self.solr)
+        frame, fields = self.fit(schema, may_add=open_types is not None)
         replaced = 0 if created else self._count_replaced(frame.to_series())
-        fields = fields if inferred else []
-        if fields:
-            updates.add_fields(self.solr, fields)
+        if fields and open_types:
+            updates.add_fields(self.solr, fields, open_types)
             if texts := [field.name for field in fields if field.type == "text"]:
-                log.warning("The handler's qf lacks the new text fields: %s.", ", ".join(texts))
+                log.warning("The handler does not search the new text fields yet: %s.", ", ".join(texts))
         try:
             return self.send(frame, fields, replaced, created)
         except TunerError as error:

@@ -215,6 +215,7 @@ class LocalSolr:
             "STOP_PORT": "-1",  # a signal stops it, so it needs no side port
             "SOLR_JAVA_MEM": f"-Xmx{self._memory}",
             "SOLR_ULIMIT_CHECKS": "false",
+            "SOLR_SECURITY_MANAGER_ENABLED": "false",  # Java 24 dropped it; Solr before 9.9 still asks for it
             # Tuning sends many small requests on loopback, which are not worth logging or compressing.
             "SOLR_LOG_LEVEL": "WARN",
             "SOLR_REQUESTLOG_ENABLED": "false",
@@ -226,7 +227,7 @@ class LocalSolr:
         assert self._child is not None
         deadline = time.monotonic() + _START_SECONDS
         while self._child.poll() is None:
-            if _is_ready(running):
+            if _is_ready(running, cores=len(list(self.home.glob("*/core.properties")))):
                 return
             if time.monotonic() > deadline:
                 raise self._start_failure(f"within {_START_SECONDS} s")
@@ -237,7 +238,8 @@ class LocalSolr:
         lines = [
             line.strip() for line in self._console.read_text(errors="replace").splitlines() if line.strip()
         ]
-        said = [line for line in lines if re.search("error|exception", line, re.IGNORECASE)] or lines[-1:]
+        faults = (at for at, line in enumerate(lines) if re.search("ERROR|Error|Exception", line))
+        said = lines[next(faults, -1) :]
         cure = "Mend that and start again." if self._temporary else f"Its log is {self._console}."
         return TunerError(
             f"Solr did not start {how}: {' '.join(said[:2])[:400] or 'it said nothing'}. {cure}"
@@ -250,14 +252,19 @@ def running_servers() -> list[RunningSolr]:
     return [running for running in found if running]
 
 
-def _is_ready(running: RunningSolr) -> bool:
+def _is_ready(running: RunningSolr, cores: int) -> bool:
     """Whether our own process holds the port (a stranger could have won it) and has loaded its cores."""
     with suppress(psutil.Error, requests.RequestException), requests.Session() as session:
         sockets = psutil.Process(running.pid).net_connections("tcp")
         if any(each.status == psutil.CONN_LISTEN and each.laddr.port == running.port for each in sockets):
             session.trust_env = False  # no proxy for loopback
-            cores = session.get(f"{running.url}/admin/cores", timeout=10)
-            if cores.ok and all(core.get("isLoading") != "true" for core in cores.json()["status"].values()):
+            answer = session.get(f"{running.url}/admin/cores?indexInfo=false", timeout=10)
+            if answer.status_code == 401:
+                return True  # its owner has added a login, and it will say no more
+            answer.raise_for_status()
+            status = answer.json()
+            loaded = [core for core in status["status"].values() if "uptime" in core]
+            if len(loaded) + len(status["initFailures"]) >= cores:
                 health = f"{running.url}/admin/info/health?requireHealthyCores=true"
                 return not running.cloud or session.get(health, timeout=10).ok
     return False

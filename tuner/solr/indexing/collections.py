@@ -71,12 +71,12 @@ class Collection:
         self._change("collections", action="DELETE", name=self.name)
         self._discard(status["cluster"]["collections"][self.name]["configName"])
 
-    def _provide(self, configset: Configset) -> str:
+    def _provide(self, configset: Configset) -> str | None:
         """Put the configset on the server, as a copy of its own wherever Solr allows, and give its name."""
         own = f"{self.name}.tuner-{secrets.token_hex(4)}"
         if configset.files is not None:
             try:
-                self._upload(own, configset.zipped())
+                self._upload(own, configset)
                 return own
             except Refused as refusal:
                 if configset.name not in self._server_configsets():
@@ -87,31 +87,45 @@ class Collection:
         name = str(configset.name)
         held = self._server_configsets()
         if held and name not in held:
+            known = [*bundled_names(), *(each for each in held if not _OWN_CONFIGSET.fullmatch(each))]
             raise TunerError(
-                f"\"{name}\" is no folder, and no configset of tuner's or of the server's. "
-                + suggest(
-                    name, [*bundled_names(), *(each for each in held if not _OWN_CONFIGSET.fullmatch(each))]
-                )
+                f'"{name}" is no folder, and no configset of tuner or of the server. {suggest(name, known)}'
             )
+        if self.is_cloud and name == "_default":
+            return None  # given no name, SolrCloud copies this one itself
         if self.is_cloud:
-            self._change("configs", action="CREATE", name=own, baseConfigSet=name)
-            return own
-        log.warning(
-            '%s shares the configset "%s": a change to it reaches every core that does.', self.name, name
-        )
+            with suppress(Refused):  # Solr 9 lets only a user who has logged in copy a trusted configset
+                self._change("configs", action="CREATE", name=own, baseConfigSet=name)
+                return own
+        log.warning('%s uses the configset "%s" itself: a change reaches all that share it.', self.name, name)
         return name
 
-    def _upload(self, name: str, archive: bytes) -> None:
-        sending: dict[str, Any] = {
-            "data": archive,
-            "content_type": "application/octet-stream",
-            "repeatable": False,
-        }
+    def _upload(self, name: str, configset: Configset) -> None:
+        def send(method: str, url: str, **params: str) -> None:
+            kind = "application/octet-stream"
+            self.solr.request(
+                method, url, params, data=configset.zipped(), content_type=kind, repeatable=False
+            )
+
         if self.is_cloud:
-            url = f"{self.solr.server_url}/admin/configs"
-            self.solr.request("POST", url, {"action": "UPLOAD", "name": name}, **sending)
-        else:
-            self.solr.request("PUT", f"{self._configsets_url}/{name}", **sending)
+            send("POST", f"{self.solr.server_url}/admin/configs", action="UPLOAD", name=name)
+            return
+        try:
+            send("PUT", f"{self._configsets_url}/{name}")
+        except Refused as refusal:
+            # Some releases, such as 10.0, make no folders for an upload, and answer with a file's path.
+            unwritten = re.match(rf"(?:\S+: )?(.*[/\\]{re.escape(name)})[/\\][^:]*$", refusal.reason)
+            if not unwritten:
+                raise
+            for folder in configset.folders():
+                self._make_folder(f"{unwritten[1]}/{folder}", name)
+            send("PUT", f"{self._configsets_url}/{name}")
+
+    def _make_folder(self, path: str, core: str) -> None:
+        """Solr makes a new core's folder, and leaves it when the core is unloaded."""
+        stock = "english" if "english" in self._server_configsets() else "_default"
+        self._change("cores", action="CREATE", name=core, instanceDir=path, configSet=stock)
+        self._change("cores", action="UNLOAD", core=core, deleteDataDir="true")
 
     @cached_property
     def _configsets_url(self) -> str:
@@ -130,13 +144,13 @@ class Collection:
             return self.solr.request("GET", self._configsets_url)["configSets"]
         return []
 
-    def _create(self, configset: str, shards: int, replicas: int) -> None:
+    def _create(self, configset: str | None, shards: int, replicas: int) -> None:
         try:
             if self.is_cloud:
                 layout = {
                     "numShards": shards,
                     "replicationFactor": replicas,
-                    "collection.configName": configset,
+                    **({"collection.configName": configset} if configset else {}),
                 }
                 self._change(
                     "collections", action="CREATE", name=self.name, waitForFinalState="true", **layout
@@ -146,7 +160,7 @@ class Collection:
         except Refused as refusal:
             with suppress(Refused):
                 if self.is_cloud:
-                    self._discard(configset)
+                    self._discard(configset or "")
                 elif self.name in self._admin("cores", core=self.name)["initFailures"]:
                     # Solr remembers a core that failed to load, and answers for it with errors.
                     self._change("cores", action="UNLOAD", core=self.name)

@@ -1,6 +1,7 @@
 """A configset's files, from a folder or made for inferred fields."""
 
 import io
+import posixpath
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ class Configset:
 
     name: str | None
     files: dict[str, bytes] | None
+
+    def folders(self) -> list[str]:
+        return sorted({posixpath.dirname(path) for path in self.files or {}})
 
     def zipped(self) -> bytes:
         archive = io.BytesIO()

@@ -1,7 +1,7 @@
 """Documents as a table in which every cell is text, or a list of texts."""
 
-import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
@@ -12,8 +12,7 @@ import polars as pl
 from tuner.errors import TunerError, log
 from tuner.progress import progress
 from tuner.tables import FilePath, Source, Table, open_source, parse_table
-from tuner.tables.records import is_json_lines
-from tuner.tables.source import parse_json
+from tuner.tables.records import numbered_records
 from tuner.tables.table import name_key, shown
 
 Documents = FilePath | Iterable[Mapping[str, Any]]
@@ -34,7 +33,7 @@ def read_documents(documents: Documents) -> Table:
         source = open_source(documents)
         if source.is_json:
             return _from_records(source.name, _json_records(source))
-        if source.data.lstrip()[:1] == b"<":
+        if re.match(rb"\s*<", source.data):
             raise TunerError(f"{source.name}: this is XML or HTML. Give CSV, JSON or JSON Lines.")
         table = parse_table(source, known=["id"])
         _check_width(table.name, table.frame.width)
@@ -89,18 +88,15 @@ def _refuse(table: Table, bad: pl.Series, message: str) -> None:
 
 
 def _json_records(source: Source) -> Iterator[tuple[int, Any]]:
-    if is_json_lines(source) and b"\n" in source.data.strip()[: 2**26]:
-        for line, text in enumerate(io.BytesIO(source.data), 1):
-            if not text.isspace():
-                yield line, parse_json(text.rstrip(), source.name, line)
-    else:
-        yield from enumerate(_unwrapped(source.json()), 1)
+    records = numbered_records(source)
+    first = list(islice(records, 2))
+    if len(first) == 1 and isinstance(first[0][1], dict):
+        return enumerate(_unwrapped(first[0][1]), 1)
+    return chain(first, records)
 
 
-def _unwrapped(content: Any) -> list[Any]:
-    """The documents in a list, in Solr's own answer, or under the one key that holds a list of objects."""
-    if isinstance(content, list):
-        return content
+def _unwrapped(content: dict[str, Any]) -> list[Any]:
+    """The documents in Solr's own answer, or under the one key that holds a list of objects."""
     if "id" not in map(name_key, content):
         if isinstance(content.get("response"), dict):
             return _unwrapped(content["response"])
@@ -124,7 +120,7 @@ def _from_records(name: str, records: Iterator[tuple[int, Any]]) -> Table:
         keys.update(columns)
         _check_width(name, len(keys))
         frames.append(
-            pl.DataFrame({key: _cells(values) for key, values in columns.items()}, height=len(batch))
+            pl.DataFrame({key: _cells(values) for key, values in columns.items()} or None, height=len(batch))
         )
         lines.append(pl.Series(list(batch), dtype=pl.UInt32))
     if not keys:

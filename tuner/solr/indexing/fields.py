@@ -63,7 +63,7 @@ def fit_columns(
         if name != column:
             log.info('The column %s is the field "%s".', shown(column), name)
         fitted[name] = convert(table, column, kind).frame[column]
-    return pl.DataFrame(fitted, height=len(table)), new_fields
+    return pl.DataFrame(fitted or None, height=len(table)), new_fields
 
 
 def _find_field(schema: Schema, column: str) -> Field | None:

@@ -1,6 +1,6 @@
 """Sends documents to a collection, and asks which it holds already."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import orjson
@@ -12,30 +12,41 @@ from tuner.solr.client import Refused, Solr
 from tuner.solr.indexing.collections import ADMIN_SECONDS
 from tuner.solr.indexing.configsets import INFERRED_SCHEMA
 from tuner.solr.indexing.fields import NewField
+from tuner.solr.indexing.values import TYPES
 
 # Solr ranks equal scores in the order of arrival. Up to this many documents go one request after another,
 # so that the same file always gives the same rankings; beyond it, Solr's merges would shuffle them anyway.
 ORDERED_DOCUMENTS = 50_000
 _BATCH_BYTES = 2**21
 _IDS_PER_REQUEST = 2000
+_STOCK_TYPES = {kind: kind for kind in TYPES} | {
+    "text": "text_general",
+    "integer": "plong",
+    "decimal": "pdouble",
+    "date": "pdate",
+}
 
 
-def schema_is_inferred(solr: Solr) -> bool:
+def open_types(solr: Solr) -> dict[str, str] | None:
+    """Where a collection is meant to gain fields, its name for each of our types; otherwise None.
+
+    A schemaless one would take each type from the first value, and refuse a title that follows "300".
+    """
     with suppress(Refused):
-        return solr.get("/schema/name").get("name") == INFERRED_SCHEMA
-    return False
+        if solr.get("/schema/name").get("name") == INFERRED_SCHEMA:
+            return {kind: kind for kind in TYPES}
+        chains = solr.get("/config")["config"].get("updateRequestProcessorChain", [])
+        for chain in chains:
+            if str(chain.get("default")).lower() == "true" and "add-schema-fields" in str(chain):
+                return _STOCK_TYPES
+    return None
 
 
-def guesses_fields(solr: Solr) -> bool:
-    """Whether the collection may be schemaless. A Solr that will not say is left to refuse for itself."""
-    with suppress(Refused):
-        return b"AddSchemaFields" in orjson.dumps(solr.get("/config"))
-    return True
-
-
-def add_fields(solr: Solr, fields: Sequence[NewField]) -> None:
-    body = orjson.dumps({"add-field": [field.attributes() for field in fields]})
-    solr.request("POST", f"{solr.url}/schema", data=body, timeout=ADMIN_SECONDS, repeatable=False)
+def add_fields(solr: Solr, fields: Sequence[NewField], type_names: Mapping[str, str]) -> None:
+    body = {"add-field": [field.attributes() | {"type": type_names[field.type]} for field in fields]}
+    solr.request(
+        "POST", f"{solr.url}/schema", data=orjson.dumps(body), timeout=ADMIN_SECONDS, repeatable=False
+    )
 
 
 def held_ids(solr: Solr, key: str, ids: pl.Series) -> pl.Series:
@@ -81,7 +92,7 @@ def _update(solr: Solr, body: bytes) -> None:
 
 def _as_json(batch: pl.DataFrame) -> bytes:
     body = batch.write_json().encode()
-    # A schemaless Solr would guess a type from a null. No text holds these bytes: its quotes are escaped.
+    # Update processors would see a null as a value. No text holds these bytes: its quotes are escaped.
     for cells in batch:
         for nothing in [b"[]"] * (cells.dtype == pl.List) + [b"null"] * cells.has_nulls():
             body = body.replace(b"," + orjson.dumps(cells.name) + b":" + nothing, b"")
