@@ -93,7 +93,10 @@ class Convention:
             raise TunerError(f"--persistence is {self.persistence:g}. Give a number between 0 and 1.")
 
     def __str__(self) -> str:
-        parts = ", ".join(f"{part.replace('_', '-')} {value}" for part, value in self.overrides.items())
+        parts = ", ".join(
+            f"{part.replace('_', '-')} {value if isinstance(value, str) else format(value, 'g')}"
+            for part, value in self.overrides.items()
+        )
         return f"{self.name} ({parts})" if parts else self.name
 
     @property

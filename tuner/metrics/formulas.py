@@ -80,7 +80,8 @@ def average_precision(rankings: Rankings) -> Scores:
 
 def reciprocal_rank(rankings: Rankings) -> Scores:
     """One over the rank of the first relevant result."""
-    return hit(rankings) / (rankings.relevant.argmax(axis=-1) + 1)
+    first = rankings.relevant.argmax(axis=-1)
+    return ((first > 0) | rankings.relevant[..., 0]) / (first + 1)
 
 
 def r_precision(rankings: Rankings) -> Scores:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tuner.metrics.grades import NO_RESULT, UNJUDGED, Scores
 from tuner.metrics.judged import Judged
 from tuner.metrics.metric import Metric
+from tuner.metrics.rankings import positions_within
 
 _BLOCK_CELLS = 2**20
 
@@ -26,6 +27,20 @@ class SparseGrades:
     queries: NDArray[np.intp]
     positions: NDArray[np.intp]
     grades: Scores
+
+    def cut(self, depth: int) -> "SparseGrades":
+        kept = self.positions < depth
+        return SparseGrades(
+            np.minimum(self.lengths, depth), self.queries[kept], self.positions[kept], self.grades[kept]
+        )
+
+    def without_unjudged(self) -> "SparseGrades":
+        """Only the results with a grade of 0 or more, moved up, as with trec_eval's -J."""
+        order = np.lexsort((self.positions, self.queries))
+        order = order[self.grades[order] >= 0]
+        queries = self.queries[order]
+        lengths = np.bincount(queries, minlength=len(self.lengths))
+        return SparseGrades(lengths, queries, positions_within(queries), self.grades[order])
 
     def score(self, metrics: Sequence[Metric], judged: Judged) -> dict[str, Scores]:
         """Every query's score, by metric. A block of queries at a time is laid out, to bound the memory."""

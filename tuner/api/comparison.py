@@ -1,0 +1,94 @@
+"""Set runs or settings side by side."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tuner.api.scoring import Graded, Scoring
+from tuner.api.systems import Settings, System, name_systems, open_system
+from tuner.defaults import METRIC
+from tuner.errors import TunerError
+from tuner.judgements import JudgementsLike, as_judgements
+from tuner.metrics import Convention, Metric, parse_metrics
+from tuner.progress import progress
+from tuner.report.evaluation import Evaluation, SideBySide
+from tuner.solr.limits import HANDLER
+from tuner.stats import Comparison, compare_paired, holm
+
+if TYPE_CHECKING:
+    from tuner.solr.client import Solr
+
+
+def compare(
+    judgements: JudgementsLike,
+    systems: Sequence[System] | Mapping[str, System],
+    metrics: Metric | str | Iterable[Metric | str] = METRIC,
+    *,
+    solr: "Solr | str | None" = None,
+    handler: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    escape: bool = False,
+    id_field: str | None = None,
+    convention: Convention | str = "trec",
+    depth: int | None = None,
+    judged_only: bool = False,
+    connect: "Callable[[str, str], Solr] | None" = None,
+) -> SideBySide:
+    """Compare each system with the first, on the same queries. A mapping gives the systems names.
+
+    A system is any run that `evaluate` takes, a tuning run or its folder, request parameters as a mapping
+    or a JSON file, or the word "baseline" for what the handler does today. Settings are laid over `params`
+    and searched on `solr`, by default the collection of the first tuning run among the systems.
+    `connect(url, handler)` makes the client for a URL.
+    """
+    named = name_systems(systems)
+    parsed = parse_metrics(metrics, convention)
+    scoring = Scoring(as_judgements(judgements), parsed, depth, judged_only)
+    graded: dict[str, Graded] = {}
+    live: dict[str, Settings] = {}
+    for name, system in named.items():
+        with progress(f"Reading {name}"):
+            opened = open_system(system, name, scoring.judgements)
+        if isinstance(opened, Settings):
+            live[name] = opened
+        else:
+            graded[name] = scoring.read(opened, name)
+        del opened  # one large run in memory at a time
+    if live:
+        from tuner.solr.client import Solr
+        from tuner.solr.search import open_searcher
+
+        scoring.judgements.require_text()
+        shared = dict(params or {})
+        if setup := next((settings.setup for settings in live.values() if settings.setup), None):
+            solr, handler = solr or setup.solr_url, handler or setup.handler
+            escape, id_field = escape or setup.options.escape, id_field or setup.options.id_field
+            shared = setup.options.params | shared
+        if solr is None:
+            raise TunerError(
+                f"{next(iter(live))} holds settings, which must be searched. Name the collection with --solr."
+            )
+        client = (connect or Solr)(solr, handler or HANDLER) if isinstance(solr, str) else solr
+        now = int(time.time() * 1000)
+        for name, settings in live.items():
+            searcher = open_searcher(client, shared | settings.params, id_field, escape, now)
+            graded[name], _ = scoring.search(searcher, name)
+    kept = np.logical_and.reduce([one.answered for one in graded.values()])
+    evaluations = {name: scoring.evaluate(graded[name], kept) for name in named}
+    groups = np.unique(np.array(scoring.judgements.groups, dtype=object)[kept], return_inverse=True)[1]
+    return _side_by_side(evaluations, groups)
+
+
+def _side_by_side(systems: Mapping[str, Evaluation], groups: np.ndarray) -> SideBySide:
+    (_, baseline), *others = systems.items()
+    comparisons: dict[str, dict[str, Comparison]] = {name: {} for name, _ in others}
+    corrected: dict[str, dict[str, float]] = {name: {} for name, _ in others}
+    for metric, before in baseline.scores.items():
+        paired = [
+            compare_paired(before, other.scores[metric], groups, baseline.weights) for _, other in others
+        ]
+        for name, one, p in zip(comparisons, paired, holm([one.difference.p for one in paired]), strict=True):
+            comparisons[name][metric], corrected[name][metric] = one, p
+    return SideBySide(systems, comparisons, corrected, int(groups.max()) + 1)

@@ -1,0 +1,69 @@
+"""Score live settings or a run."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tuner.api.scoring import Scoring
+from tuner.defaults import METRIC
+from tuner.errors import TunerError, log
+from tuner.judgements import JudgementsLike, as_judgements
+from tuner.judgements.run_grades import RunLike
+from tuner.metrics import Convention, Metric, parse_metrics
+from tuner.report.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from tuner.solr.client import Solr
+    from tuner.tables import FilePath
+
+
+def evaluate(
+    judgements: JudgementsLike,
+    run: "RunLike | None" = None,
+    metrics: Metric | str | Iterable[Metric | str] = METRIC,
+    *,
+    solr: "Solr | str | None" = None,
+    params: Mapping[str, Any] | None = None,
+    escape: bool = False,
+    id_field: str | None = None,
+    convention: Convention | str = "trec",
+    depth: int | None = None,
+    judged_only: bool = False,
+    save_run: "FilePath | None" = None,
+) -> Evaluation:
+    """Score a `run`, or what `solr` returns today with `params` laid over its handler.
+
+    A run is a file, a `TrecRun`, a DataFrame, `{query id: {doc id: score}}` or `{query id: [doc ids]}`.
+    `depth` cuts every ranking, and `judged_only` then removes its unjudged results. `save_run` writes
+    Solr's results as a TREC run.
+    """
+    if (run is None) == (solr is None):
+        raise TunerError("Give one thing to score: a run, or a Solr collection as solr=.")
+    if run is not None and (params or escape or id_field or save_run):
+        raise TunerError("params, escape, id_field and save_run are for searching Solr. Drop them.")
+    parsed = parse_metrics(metrics, convention)
+    scoring = Scoring(as_judgements(judgements), parsed, depth, judged_only)
+    if run is not None:
+        graded = scoring.read(run, os.fspath(run) if isinstance(run, str | os.PathLike) else "run")
+    elif solr is not None:
+        from tuner.judgements.run_files import write_run
+        from tuner.solr.search import open_searcher
+
+        scoring.judgements.require_text()
+        if save_run is not None:
+            _check_target(Path(save_run).expanduser(), scoring.judgements.reading.files)
+        graded, rankings = scoring.search(open_searcher(solr, params, id_field, escape), "Solr")
+        if save_run is not None:
+            write_run(save_run, rankings)
+            if not graded.answered.all():
+                log.warning(f"{save_run} lacks the rejected queries, so scoring that file counts them as 0.")
+    return scoring.evaluate(graded, graded.answered)
+
+
+def _check_target(path: Path, judgement_files: Iterable[str]) -> None:
+    """Refuse before the searches, and not after them."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise TunerError(f"{path}: the run cannot be saved there. Name a file in a folder that exists.")
+    if any(path.resolve() == Path(name).expanduser().resolve() for name in judgement_files):
+        raise TunerError(f"{path}: saving the run would overwrite the judgements. Name another file.")

@@ -1,0 +1,112 @@
+"""The steps that `evaluate` and `compare` share: rank or read, then score."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuner.errors import TunerError, log
+from tuner.judgements import Judgements
+from tuner.judgements.run_grades import RunLike, grade_run
+from tuner.judgements.run_mappings import grade_results
+from tuner.metrics import Metric
+from tuner.metrics.metric import MAX_K
+from tuner.metrics.sparse import SparseGrades, depth_needed
+from tuner.progress import progress
+from tuner.report.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from tuner.solr.search import Searcher
+
+WHOLE_LIST = 1000
+MAX_LIVE_DEPTH = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Graded:
+    """A system's graded results, and the queries that it answered."""
+
+    grades: SparseGrades
+    answered: NDArray[np.bool_]
+    depth: int | None
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What is to be measured. Metrics that the judgements cannot serve are refused before any ranking."""
+
+    judgements: Judgements
+    metrics: Sequence[Metric]
+    depth: int | None = None
+    judged_only: bool = False
+
+    def __post_init__(self) -> None:
+        if self.depth is not None and not 1 <= self.depth <= MAX_K:
+            raise TunerError(f"The depth is {self.depth}. Give a number of results from 1 to {MAX_K:,}.")
+        if len({metric.convention for metric in self.metrics}) > 1:
+            raise TunerError("The metrics follow different conventions. Evaluate one convention at a time.")
+        for metric in self.metrics:
+            metric.check(self.judgements.judged())
+
+    @property
+    def _depth_needed(self) -> int | None:
+        return self.depth or (None if self.judged_only else depth_needed(self.metrics))
+
+    def read(self, run: RunLike, name: str) -> Graded:
+        with progress(f"Scoring {name}"):
+            grades = grade_run(run, self.judgements, self._depth_needed)
+        graded = Graded(grades, np.ones(len(self.judgements), bool), self.depth)
+        self._warn_of_gaps(graded, name, "Is the run complete?")
+        return graded
+
+    def search(self, searcher: "Searcher", name: str) -> tuple[Graded, Mapping[str, Sequence[str]]]:
+        """Rank every query on Solr. Also returns the ranked ids of those that it answered."""
+        from tuner.solr.rankings import rank_queries
+
+        depth = self._depth_needed or max(WHOLE_LIST, *(metric.k or 0 for metric in self.metrics))
+        if depth > MAX_LIVE_DEPTH:
+            raise TunerError(
+                f"At most {MAX_LIVE_DEPTH:,} results a query are fetched. Lower k, or give --depth."
+            )
+        hits = rank_queries(searcher, self.judgements.queries, {}, depth, f"Searching {name}")
+        positions = range(len(self.judgements))
+        grades = grade_results([hits[at].ids if at in hits else () for at in positions], self.judgements)
+        graded = Graded(grades, np.array([at in hits for at in positions]), depth)
+        self._warn_of_gaps(graded, name, "If your application sends defType or qf, give them with --param.")
+        return graded, {self.judgements.ids[at]: found.ids for at, found in hits.items()}
+
+    def evaluate(self, graded: Graded, kept: NDArray[np.bool_]) -> Evaluation:
+        """Score the queries that are `kept`."""
+        grades = graded.grades.cut(self.depth) if self.depth else graded.grades
+        grades = grades.without_unjudged() if self.judged_only else grades
+        with progress("Scoring"):
+            scores = grades.score(self.metrics, self.judgements.judged())
+        if not self.judgements.weights[kept].any():
+            raise TunerError("Solr rejects every query that has a weight. Correct them, or use --escape.")
+        ids = np.array(self.judgements.ids, dtype=object)
+        return Evaluation(
+            convention=self.metrics[0].convention,
+            query_ids=ids[kept].tolist(),
+            scores={name: values[kept] for name, values in scores.items()},
+            weights=self.judgements.weights[kept],
+            without_results=int(np.count_nonzero(graded.grades.lengths[kept] == 0)),
+            left_out=ids[~kept].tolist(),
+            depth=graded.depth,
+            judged_only=self.judged_only,
+        )
+
+    def _warn_of_gaps(self, graded: Graded, name: str, hint: str) -> None:
+        empty = np.flatnonzero(graded.answered & (graded.grades.lengths == 0))
+        answered = np.count_nonzero(graded.answered)
+        if len(empty):
+            cure = f" {hint}" if 2 * len(empty) > answered else ""
+            log.warning(
+                f"{name}: no results for {len(empty):,} of {answered:,} judged queries, such as "
+                f"{self.judgements.ids[empty[0]][:60]!r}. They score 0.{cure}"
+            )
+        if len(empty) < answered and not len(graded.grades.grades):
+            log.warning(
+                f"{name}: none of its results is judged. Do the judgements use the same document ids?"
+            )

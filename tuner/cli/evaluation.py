@@ -1,0 +1,165 @@
+"""`tuner evaluate` and `tuner compare`."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tuner.cli.judgement_options import judgement_options
+from tuner.cli.metric_options import convention_options
+from tuner.cli.options import json_option, print_json
+from tuner.cli.solr_options import connection_options, search_options, solr_options, url_option
+from tuner.conventions import Convention
+from tuner.defaults import METRIC
+
+if TYPE_CHECKING:
+    from tuner.judgements import Judgements
+
+BELOW_FLOOR = 3
+
+
+def _scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        click.option("--per-query", is_flag=True, help="Show every query's score too."),
+        click.option("--judged-only", is_flag=True, help="Remove unjudged results before scoring."),
+        click.option(
+            "--depth",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Use each query's top N results.  [default: all of a run; from Solr the largest k, or 1000]",
+        ),
+        click.option(
+            "--metric",
+            "metrics",
+            multiple=True,
+            metavar="NAME[@K]",
+            help=f"Such as map, p@5, recall@100, mrr@10 or err@10. May repeat.  [default: {METRIC}]",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def _parse_floors(
+    ctx: click.Context, param: click.Parameter, given: Sequence[str]
+) -> list[tuple[str, float]]:
+    floors = []
+    for text in given:
+        metric, _, number = text.rpartition("=")
+        floor = click.FLOAT(number, param, ctx)
+        if not math.isfinite(floor):
+            raise click.BadParameter("write it like 0.6 or ndcg@10=0.6")
+        floors.append((metric, floor))
+    return floors
+
+
+def _drop_live_options(context: click.Context, options: dict[str, Any]) -> None:
+    """Beside --run they are a mistake if typed, and harmless if the environment or a file set them."""
+    for option in context.command.params:
+        if option.name in ("solr", "params", "escape", "id_field", "save_run"):
+            if context.get_parameter_source(option.name) is click.ParameterSource.COMMANDLINE:
+                raise click.UsageError(f"{option.opts[0]} is for searching Solr. Drop it, or drop --run.")
+            del options[option.name]
+
+
+@click.command(short_help="Score live settings or a TREC run.")
+@judgement_options
+@click.option("--run", metavar="FILE", help="A TREC run to score, in place of --solr.")
+@_scoring_options
+@click.option(
+    "--fail-under",
+    "floors",
+    multiple=True,
+    metavar="[METRIC=]X",
+    callback=_parse_floors,
+    help="Exit with 3 if this metric's mean, or any metric's, is below X. May repeat.",
+)
+@click.option("--save-run", metavar="FILE", help="Write Solr's results as a TREC run.")
+@convention_options
+@search_options
+@solr_options(required=False)
+@json_option
+def evaluate(
+    judgements: "Judgements",
+    run: str | None,
+    metrics: tuple[str, ...],
+    floors: list[tuple[str, float]],
+    convention: Convention,
+    per_query: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Score what Solr returns today, or a TREC run file.
+
+    \b
+    Examples:
+      tuner evaluate --judgements judgements.csv --solr http://localhost:8983/solr/films --fail-under 0.6
+      tuner evaluate --judgements qrels.txt --run bm25.run --metric ndcg@10 --metric map
+    """
+    from tuner.api import evaluation
+    from tuner.metrics import parse_metric, parse_metrics
+    from tuner.report.evaluation import per_query_table
+
+    context = click.get_current_context()
+    if run is not None:
+        _drop_live_options(context, options)
+    elif options["solr"] is None:
+        raise click.UsageError("Give either --solr or --run.")
+    guarded = [metric for metric, _ in floors if metric]
+    wanted = parse_metrics([*metrics, *guarded] or METRIC, convention)
+    named_floors = {str(metric): floor for name, floor in floors if not name for metric in wanted}
+    named_floors |= {str(parse_metric(name)): floor for name, floor in floors if name}
+    result = evaluation.evaluate(judgements, run, wanted, **options)
+    if as_json:
+        print_json(result.to_dict(per_query))
+    else:
+        click.echo(f"{per_query_table({'': result})}\n\n{result}" if per_query else result)
+    if failed := result.below(named_floors):
+        for name in failed:
+            click.echo(
+                f"{name} is {result.metrics[name]:.6g}, below the floor of {named_floors[name]}.", err=True
+            )
+        context.exit(BELOW_FLOOR)
+
+
+@click.command(short_help="Compare runs or settings, with paired intervals.")
+@click.argument("systems", nargs=-1, required=True, metavar="A B...")
+@judgement_options
+@_scoring_options
+@convention_options
+@search_options
+@url_option(required=False, help="Where settings are searched.  [default: a run folder's own collection]")
+@click.option(
+    "--handler", metavar="PATH", help="The search handler.  [default: a run folder's own, or /select]"
+)
+@connection_options
+@json_option
+def compare(
+    judgements: "Judgements",
+    systems: tuple[str, ...],
+    metrics: tuple[str, ...],
+    per_query: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Compare B, and any further systems, with A on the same queries.
+
+    Each is a TREC run, a run folder, a JSON file of request parameters, or the word "baseline" for what
+    the handler does today.
+
+    \b
+    Examples:
+      tuner compare --judgements qrels.txt bm25.run reranked.run --metric ndcg@10
+      tuner compare --judgements judgements.csv --solr http://localhost:8983/solr/films baseline new.json
+    """
+    from tuner.api import comparison
+    from tuner.report.evaluation import per_query_table
+
+    if len(systems) < 2:
+        raise click.UsageError('Give two or more systems. The word "baseline" stands for today\'s settings.')
+    result = comparison.compare(judgements, systems, metrics or METRIC, **options)
+    if as_json:
+        print_json(result.to_dict(per_query))
+    else:
+        click.echo(f"{per_query_table(result.systems)}\n\n{result}" if per_query else result)

@@ -1,0 +1,137 @@
+"""Run files: TREC's six columns, a table with a header, or JSON."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tuner.errors import TunerError, log
+from tuner.judgements import headings
+from tuner.judgements.query import trec_word
+from tuner.judgements.runs import HEADINGS, QUERY_HEADINGS, TrecRun
+from tuner.progress import progress
+from tuner.tables import FilePath, Source, Table, name_key, open_source, parse_table, parse_words, shown
+
+_WORDS = ("query id", "Q0", "document id", "rank", "score")
+_SHAPE = 'A TREC run has lines like "12 Q0 sku-9 1 7.25 name".'
+_PART_BYTES = 2**24
+_OPENING_BYTES = 2**12
+
+
+def read_run(path: FilePath) -> TrecRun:
+    """Read a TREC run, a table with `query_id`, `doc_id` and `score` or `rank`, or nested JSON."""
+    with progress(f"Reading {path}"):
+        return parse_run(open_source(path))
+
+
+def parse_run(source: Source) -> TrecRun:
+    name = source.name
+    if nested := _nested_json(source):
+        return _from_nested(nested, name)
+    if source.is_workbook or source.is_json or _has_header(source):
+        return _from_table(parse_table(source, known=HEADINGS))
+    frame = pl.concat(map(_read_words, _parts(source)))
+    del source  # the text of a large run is as big as its columns
+    run = TrecRun.from_frame(frame, name)
+    if len(run.scores) > len(run.query_ids) and _never_falls(frame):
+        log.warning(
+            f"{name}: the scores never fall down the file. Results are ordered by falling score, then "
+            "falling id, whatever their rank; if the scores are ranks or distances, negate them."
+        )
+    return run
+
+
+def write_run(path: FilePath, rankings: Mapping[str, Sequence[str]], name: str = "tuner") -> None:
+    """Write each query's ranked ids as a TREC run. Scores count down to 1, so every tool reads this order."""
+    with Path(path).expanduser().open("w", encoding="utf-8", newline="\n") as file:
+        for query_id, ranking in rankings.items():
+            query, doc_ids = trec_word(query_id), dict.fromkeys(ranking)
+            file.writelines(
+                f"{query} Q0 {document_word(doc_id)} {rank} {len(doc_ids) + 1 - rank} {name}\n"
+                for rank, doc_id in enumerate(doc_ids, 1)
+            )
+
+
+def document_word(doc_id: str) -> str:
+    return trec_word(doc_id) if re.search(r"\s", doc_id) else doc_id
+
+
+def _has_header(source: Source) -> bool:
+    for line in source.data[:_OPENING_BYTES].decode(errors="ignore").splitlines():
+        cells = re.split(r"[,;|\t]", line) if re.search(r"[,;|\t]", line) else line.split()
+        keys = set(map(name_key, cells))
+        roles = (QUERY_HEADINGS, headings.DOCUMENT, ("score", "rank"))
+        if not line.startswith("#") and all(keys.intersection(map(name_key, role)) for role in roles):
+            return True
+    return False
+
+
+def _parts(source: Source) -> Iterator[Table]:
+    """Whole lines, a part at a time, so that the unused columns of a large run are never all in memory."""
+    start = lines_before = 0
+    while start < len(source.data):
+        stop = source.data.find(b"\n", start + _PART_BYTES) + 1 or len(source.data)
+        data = source.data[start:stop]
+        if not data.isspace():
+            table = parse_words(Source(source.name, data), _WORDS)
+            yield replace(table, lines=table.lines + lines_before)
+        start, lines_before = (
+            stop,
+            lines_before + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))),
+        )
+
+
+def _read_words(table: Table) -> pl.DataFrame:
+    queries, _, documents, ranks, scores = table.frame
+    if scores.null_count():
+        row = scores.is_null().arg_true()[0]
+        words = sum(word is not None for word in table.frame.row(row))
+        raise table.error(row, f"the line has {words} of a run's 6 fields. {_SHAPE}")
+    # An id with a space in it would shift the rank into the score's place.
+    shifted = ranks.cast(pl.Float32, strict=False).is_null()
+    table.refuse("rank", shifted, f"is not a number. {_SHAPE} Ids hold no spaces.")
+    return pl.DataFrame({"query_id": queries, "doc_id": documents, "score": _scores(table, "score")})
+
+
+def _scores(table: Table, column: str) -> pl.Series:
+    """Unlike a grade, a score may be infinite: a log of zero is."""
+    scores = table.frame[column].cast(pl.Float64, strict=False)
+    return table.numbers(column) if scores.null_count() or scores.is_nan().any() else scores
+
+
+def _never_falls(frame: pl.DataFrame) -> bool:
+    query, score = pl.col("query_id"), pl.col("score")
+    falls = ((score < score.shift()) & (query == query.shift())).any()
+    together = (query == query.shift()).any()
+    return not frame.head(1000).select(falls).item() and frame.select(~falls & together).item()
+
+
+def _from_table(table: Table) -> TrecRun:
+    columns = {"query_id": table.find(*QUERY_HEADINGS), "doc_id": table.find(*headings.DOCUMENT)}
+    cells = {role: table.text(column) for role, column in columns.items() if column}
+    if score := table.find("score"):
+        cells["score"] = _scores(table, score)
+    elif rank := table.find("rank"):
+        cells["rank"] = table.numbers(rank)
+    return TrecRun.from_frame(pl.DataFrame(cells), table.name)
+
+
+def _nested_json(source: Source) -> dict[str, dict[str, str]] | None:
+    return source.json() if re.match(rb'\s*\{\s*"(?:[^"\\]|\\.)*+"\s*:\s*\{', source.data) else None
+
+
+def _from_nested(nested: Mapping[str, Mapping[str, str]], name: str) -> TrecRun:
+    for query_id, results in nested.items():
+        if not isinstance(results, dict) or not all(isinstance(score, str) for score in results.values()):
+            raise TunerError(
+                f'{name}: {shown(query_id)} does not map ids to scores. Write {{"sku-9": 7.25}}.'
+            )
+    return TrecRun.from_arrays(
+        [query_id for query_id, results in nested.items() for _ in results],
+        [doc_id for results in nested.values() for doc_id in results],
+        [score for results in nested.values() for score in results.values()],
+        name,
+    )

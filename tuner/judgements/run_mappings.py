@@ -1,0 +1,102 @@
+"""Grade results that are Python objects, touching each score once and only the judged ids."""
+
+import struct
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice, repeat
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tuner.errors import TunerError
+from tuner.judgements.judgements import Judgements
+from tuner.judgements.run_order import (
+    Floats,
+    Indices,
+    batches,
+    offsets_of,
+    positions_in_order,
+    unsorted_queries,
+)
+from tuner.metrics.sparse import SparseGrades
+
+Results: TypeAlias = Mapping[Any, float] | Sequence[Any]
+
+_ABSENT = float("nan")
+
+
+def grade_results(
+    results: Sequence[Results], judgements: Judgements, depth: int | None = None
+) -> SparseGrades:
+    """From each judged query's `{doc id: score}` or ranked ids. Positions are exact down to `depth`."""
+    ids, grades = judgements.ids, judgements.grades
+    try:
+        offsets = offsets_of(np.fromiter(map(len, results), np.intp))
+    except TypeError as error:
+        raise TunerError("run: give each query's results as {doc id: score} or as a list of ids.") from error
+    parts = [_place(ids[a:b], results[a:b], grades[a:b], depth) for a, b in batches(offsets)]
+    lengths, is_returned, positions = map(np.concatenate, zip(*parts, strict=True))
+    judged = judgements.judged()
+    entries = np.flatnonzero(~judged.repeated)[is_returned]
+    return SparseGrades(lengths, judged.owners[entries], positions, judged.grades[entries])
+
+
+def _place(
+    query_ids: Sequence[str], given: Sequence[Results], judged: Sequence[Collection[str]], depth: int | None
+) -> tuple[Indices, np.ndarray, Indices]:
+    """Each query's number of results, which judged documents are among them, and at which positions."""
+    batch = list(map(_as_scored, given, query_ids))
+    lengths = np.fromiter(map(len, batch), np.intp)
+    offsets = offsets_of(lengths)
+    scores = np.empty(offsets[-1])
+    judged_ids: list[str] = []
+    judged_scores: list[float] = []
+    for query_id, results, doc_ids, start in zip(query_ids, batch, judged, offsets.tolist(), strict=False):
+        try:
+            # struct is the quickest way from Python's numbers to an array.
+            packed = struct.Struct(f"{len(results)}d").pack(*results.values())
+        except (struct.error, OverflowError) as error:
+            raise _bad_score(query_id) from error
+        scores[start : start + len(results)] = np.frombuffer(packed)
+        judged_ids += doc_ids
+        judged_scores += map(results.get, doc_ids, repeat(_ABSENT))
+    if np.isnan(scores).any():
+        raise _bad_score(query_ids[np.searchsorted(offsets, np.isnan(scores).argmax(), "right") - 1])
+    unsorted = set(unsorted_queries(scores, offsets).tolist())
+    as_given = scores.copy() if unsorted else scores
+    for query in unsorted:
+        own = scores[offsets[query] : offsets[query + 1]]
+        own[:] = np.sort(own)[::-1]
+
+    def top_ids(query: int, count: int) -> list[str]:
+        if query not in unsorted:
+            return list(islice(batch[query], count))
+        order = np.argsort(-as_given[offsets[query] : offsets[query + 1]])[:count]
+        return list(map(list(batch[query]).__getitem__, order.tolist()))
+
+    def ids_of(entries: Indices) -> Iterable[str]:
+        return map(judged_ids.__getitem__, found[entries].tolist())
+
+    wanted: Floats = np.fromiter(judged_scores, np.float64, len(judged_scores))
+    is_returned = ~np.isnan(wanted)
+    found = np.flatnonzero(is_returned)
+    queries = np.repeat(np.arange(len(batch)), list(map(len, judged)))[found]
+    return (
+        lengths,
+        is_returned,
+        positions_in_order(scores, offsets, queries, wanted[found], ids_of, top_ids, depth),
+    )
+
+
+def _as_scored(results: Results, query_id: str) -> Mapping[str, float]:
+    if isinstance(results, dict | Mapping):
+        if isinstance(next(iter(results), ""), str):
+            return results
+        return dict(zip(map(str, results), results.values(), strict=True))
+    ids = list(results)
+    if isinstance(results, str | set) or (ids and isinstance(ids[0], tuple | list | dict)):
+        raise TunerError(f"run: give the results of {query_id!r} as {{doc id: score}} or as a list of ids.")
+    return dict(zip(dict.fromkeys(map(str, ids)), range(0, -len(ids), -1), strict=False))
+
+
+def _bad_score(query_id: str) -> TunerError:
+    return TunerError(f"run: a score for the query {query_id!r} is not a number. Correct it.")
