@@ -273,8 +273,10 @@ def test_a_configset_that_another_core_shares_is_refused(
     make_shop, make_run, solr_server, new_collection_url
 ):
     url, other = make_shop(), new_collection_url().rpartition("/")[2]
-    get(f"{solr_server}/admin/cores", action="CREATE", name=other, configSet=url.rpartition("/")[2])
-    with pytest.raises(TunerError, match=f"shared with other collections.*{other}"):
+    configsets = get(solr_server.removesuffix("/solr") + "/api/configsets")["configSets"]
+    (configset,) = (name for name in configsets if name.startswith(url.rpartition("/")[2]))
+    get(f"{solr_server}/admin/cores", action="CREATE", name=other, configSet=configset)
+    with pytest.raises(TunerError, match=f"share the configset.*{other}"):
         tuner.apply(make_run(url, TUNED))
 
 
@@ -300,5 +302,5 @@ def test_aliases_and_shared_configsets_on_solrcloud(make_shop, make_run, solr_cl
     other = new_collection_url(solr_cloud).rpartition("/")[2]
     configset = admin("CLUSTERSTATUS")["cluster"]["collections"][one]["configName"]
     admin("CREATE", name=other, numShards=1, **{"collection.configName": configset})
-    with pytest.raises(TunerError, match=f"shared with other collections.*{other}"):
+    with pytest.raises(TunerError, match=f"share the configset.*{other}"):
         tuner.apply(make_run(urls[0], TUNED))

@@ -33,7 +33,6 @@ _SCHEMA = """<schema name="shop" version="1.6">
 
 _CONFIG = """<config>
   <luceneMatchVersion>9.0</luceneMatchVersion>
-  <schemaFactory class="ClassicIndexSchemaFactory"/>
   <updateHandler class="solr.DirectUpdateHandler2"><updateLog/></updateHandler>
   {}
 </config>"""
@@ -58,7 +57,7 @@ def strs(**params):
 def write_configset(folder, config, paramsets=None, key_type="string"):
     conf = folder / "conf"
     conf.mkdir(parents=True)
-    (conf / "schema.xml").write_text(_SCHEMA.format(key_type=key_type))
+    (conf / "managed-schema.xml").write_text(_SCHEMA.format(key_type=key_type))
     (conf / "solrconfig.xml").write_text(_CONFIG.format(config))
     if paramsets:
         (conf / "params.json").write_text(json.dumps({"params": paramsets}))

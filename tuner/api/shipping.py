@@ -179,7 +179,9 @@ def _objections(run: Run, baseline: Baseline, split: _Split, change: Change, sha
         found.append(f"the handler has changed since the run ({', '.join(changed)})")
     if sharers:
         names = ", ".join(sharers[:10]) + (", ..." if len(sharers) > 10 else "")
-        found.append(f"the configset is shared with other collections, which would change too ({names})")
+        found.append(
+            f"other collections share the configset, as far as Solr says, and would change too ({names})"
+        )
     if "defType" in change.new:
         found.append(
             f"defType would change from {first(change.old, 'defType', 'lucene')} to {change.new['defType']}"

@@ -63,7 +63,7 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
     merged, cloud = _echo(solr, probe)
     # Send each parameter's own first value, more times than it has values: that is always valid, and the
     # echo is then the same as before for an invariant, and otherwise the probe followed by the appends.
-    repeated = {name: given[:1] * (len(given) + 1) for name, given in merged.items() if name != "useParams"}
+    repeated = {name: given[:1] * (len(given) + 1) for name, given in merged.items()}
     repeated["q"] = [_WORD] * 2
     if "facet" in merged:
         # Faceting drops repeats of its own parameters.

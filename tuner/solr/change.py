@@ -135,4 +135,4 @@ def _await_params(solr: Solr, sent: Params, wanted: Params) -> list[str]:
         stop=tenacity.stop_after_delay(SETTLE_SECONDS),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
-    return retrying(lambda: differing(read_baseline(solr, sent).effective, wanted | sent))
+    return retrying(lambda: differing(read_baseline(solr, sent).effective, wanted))

@@ -7,6 +7,7 @@ from tuner.errors import TunerError
 from tuner.solr.client import Refused, Solr
 
 _ABSENT_FILE = "tuner-absent-file"
+_UNKNOWN = ""
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ def find_reach(solr: Solr, cloud: bool) -> Reach:
             f'{solr.server_url} lists no collection "{unknown[0]}". Give its own URL with --solr.'
         )
     writes = {configsets[name]: name for name in reversed(collections)}
-    sharers = [name for name, used in configsets.items() if used in writes and name not in collections]
+    sharers = [
+        name for name, used in configsets.items() if used in (*writes, _UNKNOWN) and name not in collections
+    ]
     return Reach(collections, sorted(writes.values()), sorted(sharers))
 
 
@@ -57,10 +60,16 @@ def _standalone(solr: Solr) -> tuple[list[str], dict[str, str]]:
 
 
 def _config_folder(core: Solr) -> str:
-    """No API names a core's configset, but the file API names the folder in which it looked for a file."""
+    """No API names a core's configset, but the file API names the folder in which it looked for a file.
+
+    Where it will not, the configuration itself stands in: cores that differ in it cannot share a configset.
+    """
     try:
         core.get("/admin/file", {"file": _ABSENT_FILE})
     except Refused as refusal:
         if folder := re.search(rf"\[(.*){_ABSENT_FILE}\]", refusal.reason):
             return folder[1]
-    return ""
+    try:
+        return str(core.get("/config")["config"] | {"znodeVersion": None})
+    except Refused as refusal:
+        return _UNKNOWN if refusal.status != 404 else f"none: {core.collection} is gone"
