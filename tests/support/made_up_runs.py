@@ -90,6 +90,14 @@ def made_up_run(
     return replace(run, **changes)
 
 
+def with_query_texts(run, text):
+    def reworded(side):
+        outcomes = tuple(replace(one, query=replace(one.query, text=text)) for one in side.outcomes)
+        return replace(side, outcomes=outcomes)
+
+    return replace(run, train=reworded(run.train), test=reworded(run.test))
+
+
 def _outcome(number, chance, words, ids):
     pool = chance.sample(ids, 20)
     grades = {document: float(chance.choice([0, 1, 2])) for document in pool if chance.random() < 0.8}

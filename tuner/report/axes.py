@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from tuner.report.wording import number
 
+# Pixels between the outermost values and the ends of an axis.
+_MARGIN = 12
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -34,7 +37,8 @@ class Scale:
         if axis.names:
             self._low, self._high = -0.5, len(axis.names) - 0.5
         else:
-            margin = (high - low) * 0.06 if high - low > 1e-9 * abs(high) else abs(high) * 0.1 or 1.0
+            spread = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0
+            margin = spread * _MARGIN / abs(end - start)
             self._low, self._high = low - margin, high + margin
 
     def _warp(self, value: float) -> float:

@@ -45,7 +45,8 @@ def render_page(template: str, /, title: str, style: str = "", script: str = "",
         f"default-src 'none'; style-src {_digest(css)}; script-src {_digest(js)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    return render(template, title=title, policy=policy, css=Markup(css), js=Markup(js), **context).encode()
+    page = render(template, title=title, policy=policy, css=Markup(css), js=Markup(js), **context)
+    return page.encode(errors="backslashreplace")
 
 
 def _asset(name: str) -> str:

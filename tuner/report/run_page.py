@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import accumulate, groupby
 from statistics import fmean
 
 from markupsafe import Markup
@@ -65,8 +64,10 @@ def _progress_chart(run: Run) -> Markup | None:
     trials = [(trial, score) for trial, score in enumerate(run.search.scores, 1) if score is not None]
     if not trials:
         return None
-    best = accumulate(trials, lambda held, trial: trial if trial[1] > held[1] else held)
-    records = [record for record, _ in groupby(best)]
+    records = trials[:1]
+    for trial in trials:
+        if trial[1] > records[-1][1]:
+            records.append(trial)
     series = [
         Series(trials, "Replayed trial" if run.search.replayed else "Live trial", "dots", "muted"),
         Series([*records, (run.trials, records[-1][1])], "Best so far", "steps"),

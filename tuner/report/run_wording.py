@@ -111,7 +111,7 @@ def side_effects(run: Run) -> list[Measure]:
     return [
         measure(f"Judged share of top {cut_off or 'results'}", evidence.judged_share, percent),
         measure("Queries with no results", evidence.no_results, "{:,.0f}".format),
-        measure("Solr's time a query", evidence.milliseconds, "{:,.1f} ms".format),
+        measure("Solr's time per query", evidence.milliseconds, "{:,.1f} ms".format),
     ]
 
 

@@ -1,6 +1,10 @@
 """How numbers read, on a page and in a terminal."""
 
 import math
+import re
+
+# Control characters, line separators, overrides of the direction of writing, and lone surrogates.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def score(value: float) -> str:
@@ -39,4 +43,4 @@ def number(value: float | str) -> str:
 
 def printable(text: str) -> str:
     """Text on one line, with anything that a terminal would obey spelt out."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)

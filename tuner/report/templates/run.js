@@ -27,10 +27,10 @@ function cell(query, key) {
   const value = query[key];
   if (key === "label") {
     const opener = element("button", "", element("bdi", "", value));
-    const notes = [query.id && `id ${query.id}`, ...query.filters.map((filter) => `fq=${filter}`),
-                   query.side && !byId("side").value && "training"];
+    const notes = [query.id && `id ${query.id}`, ...query.filters.map((filter) => `fq=${filter}`)];
     return element("td", "", opener, element("span", "quiet", notes.filter(Boolean).join(" · ")));
   }
+  if (key === "side") return element("td", "quiet", value ? "training" : "held out");
   if (key === "gain") {
     const tone = value > 0 ? "good" : value < 0 ? "bad" : "";
     return element("td", tone, (value > 0 ? "+" : "") + value.toFixed(3));
@@ -91,20 +91,19 @@ function matching() {
   const wordsOf = (query) => query.words ??= folded([query.label, query.id, ...query.filters].join(" "));
   const { key, descending } = view;
   const order = key === "label" ? alphabetical : (one, other) => one - other;
-  const found = queries.filter((query) => words.every((word) => wordsOf(query).includes(word)));
-  const shown = found.filter((query) => !side || query.side === Number(side));
-  shown.sort((one, other) => order(one[key], other[key]) * (descending ? -1 : 1));
-  return { shown, elsewhere: words.length ? found.length - shown.length : 0 };
+  return queries
+    .filter((query) => !side || query.side === Number(side))
+    .filter((query) => words.every((word) => wordsOf(query).includes(word)))
+    .sort((one, other) => order(one[key], other[key]) * (descending ? -1 : 1));
 }
 
 function draw(limit = FIRST_ROWS) {
-  const { shown, elsewhere } = matching();
+  const shown = matching();
   view.limit = limit;
   byId("list").tBodies[0].replaceChildren(...shown.slice(0, limit).flatMap(queryRows));
   byId("more").hidden = shown.length <= limit;
-  const count = shown.length ? `${counted(Math.min(limit, shown.length))} of ${counted(shown.length)}` : "No match";
-  const other = byId("side").value === "0" ? "training" : "held-out";
-  byId("count").textContent = count + (elsewhere ? `; ${counted(elsewhere)} among the ${other} queries` : "");
+  const count = `${counted(Math.min(limit, shown.length))} of ${counted(shown.length)}`;
+  byId("count").textContent = shown.length ? count : "No match";
   for (const heading of headings) {
     heading.ariaSort = heading.dataset.key !== view.key ? null : view.descending ? "descending" : "ascending";
   }
@@ -113,7 +112,7 @@ function draw(limit = FIRST_ROWS) {
 for (const heading of headings) {
   heading.addEventListener("click", () => {
     const key = heading.dataset.key;
-    view.descending = key === view.key ? !view.descending : key !== "label";
+    view.descending = key === view.key ? !view.descending : key !== "label" && key !== "side";
     view.key = key;
     draw(view.limit);
   });
@@ -125,7 +124,7 @@ for (const link of document.querySelectorAll("[data-query]")) {
     byId("search").value = "";
     byId("side").value = "0";
     Object.assign(view, { key: "gain", descending: false });
-    const place = matching().shown.indexOf(query);
+    const place = matching().indexOf(query);
     draw(Math.max(FIRST_ROWS, place + 1));
     const opener = byId("list").querySelectorAll(".query button")[place];
     opener.focus({ preventScroll: true });

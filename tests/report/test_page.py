@@ -1,0 +1,139 @@
+import json
+import shlex
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+from lxml import html
+
+import tuner
+from tests.support.made_up_runs import made_up_run, with_query_texts
+from tuner.cli.main import main
+from tuner.conventions import Convention
+from tuner.report.run_command import repeat_command
+from tuner.report.run_knobs import knob_panels
+from tuner.report.run_page import render_run
+from tuner.stats import compare_paired
+from tuner.tuning.run_folder import save_run
+
+
+def sections(run):
+    page = html.fromstring(render_run(run).decode())
+    return {one.get("id"): " ".join(" ".join(one.itertext()).split()) for one in page.iter("section")}
+
+
+def live(run):
+    knobs = tuple(replace(knob, response=()) for knob in run.knobs)
+    return replace(run, knobs=knobs, search=replace(run.search, replayed=False))
+
+
+def test_it_opens_with_the_verdict_the_gain_and_the_change():
+    run = made_up_run(folds=5)
+    page = sections(run)
+    gain = run.evidence.comparison.difference
+    assert list(page) == ["verdict", "evidence", "folds", "progress", "knobs", "queries", "repeat"]
+    assert page["verdict"].startswith(f"Ship the tuned settings {run.evidence.reason}")
+    assert "{:+.3f} 95% interval {:+.3f} to {:+.3f}".format(gain.mean, *gain.interval) in page["verdict"]
+    assert "qf name brand details name^4.2 brand^1.5 details tie not set 0.3" in page["verdict"]
+
+
+def test_keep_recommends_no_change():
+    run = made_up_run()
+    evidence = replace(run.evidence, decision="keep", caveat="Mind.", comparison=compare_paired([0], [0]))
+    verdict = sections(replace(run, evidence=evidence))["verdict"]
+    for expected in (
+        "Keep the current settings",
+        "Mind.",
+        "Too few queries for an interval",
+        "not recommended",
+    ):
+        assert expected in verdict
+    assert "tuner apply" not in verdict
+
+
+def test_each_fold_shows_its_own_settings_and_scores():
+    run = made_up_run(folds=5)
+    third = [one.tuned_score for one in run.test.outcomes if one.fold == 3]
+    row = sections(run)["folds"].partition("tie =0.3")[2].partition("tie")[0].split()
+    assert (row[2], row[4]) == ("16", f"{sum(third) / 16:.3f}")
+
+
+def test_a_plot_of_replayed_trials_says_so():
+    assert "Replayed training ndcg@10" in sections(made_up_run())["progress"]
+    progress = sections(live(made_up_run()))["progress"]
+    assert "Live training ndcg@10" in progress
+    assert "Replayed" not in progress
+
+
+def test_flat_knobs_are_marked_and_come_last():
+    panels = knob_panels(made_up_run())
+    assert [(one.name, one.flat) for one in panels] == [("qf.name", False), ("mm", False), ("tie", True)]
+    assert panels[0].swing == pytest.approx(0.1)
+
+
+def test_a_live_knob_gets_no_credit_for_the_one_that_it_followed():
+    panels = {one.name: one for one in knob_panels(live(made_up_run(trials=100)))}
+    assert {name: one.flat for name, one in panels.items()} == {"qf.name": False, "tie": True, "mm": True}
+    assert panels["qf.name"].swing == pytest.approx(0.1, abs=0.01)
+
+
+@pytest.mark.parametrize("trials", [1, 8])
+def test_too_few_live_trials_make_no_claim(trials):
+    assert [(one.swing, one.flat) for one in knob_panels(live(made_up_run(trials=trials)))] == [
+        (None, False)
+    ] * 3
+
+
+def test_rejected_trials_are_counted_and_never_drawn_as_zero():
+    run = live(made_up_run())
+    page = sections(replace(run, search=replace(run.search, scores=(None, None, *run.search.scores[2:]))))
+    assert "Solr rejected 2 trials" in page["progress"]
+    assert " 0.0 " not in page["progress"]
+    assert "progress" not in sections(replace(run, search=replace(run.search, scores=(None,) * 300)))
+
+
+def test_the_command_survives_a_shell():
+    run = made_up_run()
+    params = {"fq": ['brand:"O\'Neil"', "$(date)"], "bq": ""}
+    options = replace(
+        run.setup.options, params=params, convention=Convention("quepid", relevant_from=0.0), live=True
+    )
+    setup = replace(run.setup, options=options, judgement_files=("my ratings.csv", "more.csv"))
+    assert shlex.split(repeat_command(replace(run, setup=setup)).replace("\\\n", "")) == [
+        *("tuner", "tune", "--solr", "http://localhost:8983/solr/shop"),
+        *("--judgements", "my ratings.csv", "--judgements", "more.csv"),
+        *("--convention", "quepid", "--relevant-from", "0.0"),
+        *("--param", 'fq=brand:"O\'Neil"', "--param", "fq=$(date)", "--param", "bq="),
+        *("--live", "--seed", "0"),
+    ]
+
+
+def test_users_text_adds_no_element():
+    def tags(text):
+        run = made_up_run(text, params={text: text}, left_out={text: text})
+        run = replace(run, titles=dict.fromkeys(run.titles, text), knobs=(replace(run.knobs[0], name=text),))
+        return [one.tag for one in html.fromstring(render_run(with_query_texts(run, text)).decode()).iter()]
+
+    assert tags('"></script><!--<script><img src=x>') == tags("plain")
+
+
+@pytest.mark.slow
+def test_10000_queries_stay_under_10_mb_when_hardly_a_document_repeats():
+    assert len(render_run(made_up_run(queries=10_000, documents=300_000, title_words=25))) < 10**7
+
+
+def test_the_command_rewrites_the_same_page_from_the_folder(tmp_path):
+    run = made_up_run(tmp_path)
+    save_run(run)
+    page = tuner.write_report(run).read_bytes()
+    (tmp_path / "report.html").unlink()
+    answer = CliRunner().invoke(main, ["report", str(tmp_path), "--json"])
+    assert json.loads(answer.stdout) == {"path": str(tmp_path / "report.html")}
+    assert (tmp_path / "report.html").read_bytes() == page
+
+
+def test_a_folder_without_a_run_gets_one_line(tmp_path):
+    answer = CliRunner().invoke(main, ["report", str(tmp_path)])
+    assert answer.exit_code == 1
+    assert "is not a run folder" in answer.stderr
+    assert len(answer.stderr.splitlines()) == 1
