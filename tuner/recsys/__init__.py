@@ -1,0 +1,1 @@
+"""Recommender evaluation: interactions, splits, reference models and the metrics that search lacks."""

@@ -1,0 +1,209 @@
+"""Run systems on folds, and turn each user's values into means, intervals and paired tests."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuner.metrics import Metric
+from tuner.progress import progress
+from tuner.recsys.metrics import definition_of
+from tuner.recsys.metrics.scene import PerUser, Rules, Scene, Truth
+from tuner.recsys.models.base import UNKNOWN
+from tuner.recsys.outputs import Request, Unfit
+from tuner.recsys.results import Counts, Difference, Evaluation, Interval, ModelResult
+from tuner.recsys.systems import System
+from tuner.stats import estimate_mean, holm
+
+
+@dataclass
+class Measurement:
+    """One system's values of one metric, fold by fold."""
+
+    folds: list[PerUser | float] = field(default_factory=list)
+
+    def pooled(self) -> PerUser | None:
+        """Every fold's users end to end; None for a metric that is no mean over users."""
+        parts = [part for part in self.folds if isinstance(part, PerUser)]
+        if not parts:
+            return None
+        values = np.concatenate([part.values for part in parts])
+        weights = np.concatenate([np.ones(len(p.values)) if p.weights is None else p.weights for p in parts])
+        return PerUser(values, weights, parts[0].root, parts[0].variance_factor)
+
+    def value(self) -> float:
+        pooled = self.pooled()
+        return (
+            float(np.mean(np.array(self.folds)))
+            if pooled is None
+            else _mean(pooled, ~np.isnan(pooled.values))
+        )
+
+
+@dataclass
+class Measured:
+    measurements: dict[Metric, Measurement]
+    explanations: dict[Metric, str]
+    notes: list[str]
+    seconds: float = 0.0
+
+
+def _weights(pooled: PerUser, chosen: NDArray) -> NDArray | None:
+    return None if pooled.weights is None else pooled.weights[chosen]
+
+
+def _mean(pooled: PerUser, chosen: NDArray) -> float:
+    mean = float(np.average(pooled.values[chosen], weights=_weights(pooled, chosen)))
+    return mean**0.5 if pooled.root else mean
+
+
+def measure(system: System, truths: Sequence[Truth], metrics: Sequence[Metric]) -> Measured:
+    started = time.perf_counter()
+    definitions = {metric: definition_of(metric) for metric in metrics}
+    depths = [metric.k for metric in metrics if definitions[metric].of == "lists"]
+    depth = None if None in depths else max(filter(None, depths), default=1)
+    request = Request(depth, any(d.uses_places for d in definitions.values()), truths[0].rules.seed)
+    measured = Measured({metric: Measurement() for metric in metrics}, {}, [])
+
+    def explain(metric: Metric, reason: object) -> None:
+        del measured.measurements[metric]
+        measured.explanations[metric] = str(reason)
+
+    for truth in truths:
+        if not measured.measurements:
+            break
+        try:
+            scene = Scene(truth, system, request, system.run(truth.task, request))
+        except Unfit as reason:
+            return Measured({}, dict.fromkeys(metrics, str(reason)), [])
+        # A metric that fits the model again comes last, since a user's own object then forgets this fit.
+        for metric in sorted(measured.measurements, key=lambda metric: definitions[metric].refits):
+            try:
+                measured.measurements[metric].folds.append(definitions[metric].compute(scene, metric.k))
+            except Unfit as reason:
+                explain(metric, reason)
+        measured.notes += [f"{system.name}: {note}" for note in scene.output.notes]
+    for metric, measurement in list(measured.measurements.items()):
+        if (pooled := measurement.pooled()) and np.isnan(pooled.values).all():
+            explain(metric, "no test user has enough items, lists or differing values for it")
+    measured.seconds = time.perf_counter() - started
+    return measured
+
+
+def merit(metric: Metric, value: float) -> float:
+    """The value, with its sign set so that higher is better."""
+    return -value if definition_of(metric).lower_is_better else value
+
+
+def _interval(measurement: Measurement, users: NDArray) -> Interval:
+    pooled = measurement.pooled()
+    if pooled is None:
+        return None
+    given = ~np.isnan(pooled.values)
+    ends = estimate_mean(
+        pooled.values[given], users[given], _weights(pooled, given), pooled.variance_factor
+    ).interval
+    return (max(ends[0], 0) ** 0.5, ends[1] ** 0.5) if ends and pooled.root else ends
+
+
+def _difference(candidate: PerUser, reference: PerUser, users: NDArray) -> Difference | None:
+    both = ~np.isnan(candidate.values + reference.values)
+    if not both.any():
+        return None
+    # √a − √b = (a − b) / (√a + √b), so a difference of roots is the difference of means on another scale.
+    scale = (_mean(candidate, both) + _mean(reference, both) or 1) if candidate.root else 1
+    changes = (candidate.values - reference.values)[both] / scale
+    estimate = estimate_mean(changes, users[both], _weights(reference, both), reference.variance_factor)
+    return Difference(estimate.mean, estimate.interval, estimate.p)
+
+
+def _versus(best: str, pooled: dict[str, PerUser], users: NDArray) -> dict[str, Difference]:
+    """The best was picked by looking, so the correction counts every pair that might have been shown."""
+    pairs = combinations(sorted(pooled, key=lambda name: name != best), 2)
+    found = {(a, b): difference for a, b in pairs if (difference := _difference(pooled[b], pooled[a], users))}
+    corrected = holm([difference.p for difference in found.values()])
+    return {
+        b: Difference(difference.difference, difference.interval, p)
+        for ((a, b), difference), p in zip(found.items(), corrected, strict=True)
+        if a == best
+    }
+
+
+def _leader(measured: dict[str, Measured], metrics: Sequence[Metric]) -> str | None:
+    for metric in metrics:
+        values = {
+            name: m.measurements[metric].value() for name, m in measured.items() if metric in m.measurements
+        }
+        if values:
+            return max(values, key=lambda name: merit(metric, values[name]))
+    return None
+
+
+def _counts(truths: Sequence[Truth]) -> Counts:
+    tasks = [truth.task for truth in truths]
+
+    def distinct(parts: list[NDArray]) -> int:
+        return int(np.count_nonzero(np.bincount(np.concatenate(parts))))
+
+    unknown = [task.test.items[task.test_columns == UNKNOWN] for task in tasks]
+    return Counts(
+        train_interactions=sum(len(task.fold.train) for task in tasks),
+        history_interactions=sum(len(task.fold.history) for task in tasks),
+        test_interactions=sum(len(task.test) for task in tasks),
+        test_users=distinct([task.served for task in tasks]),
+        catalogue_items=distinct([task.catalogue for task in tasks]),
+        unknown_users=distinct([task.served[~np.isin(task.served, task.train.users)] for task in tasks]),
+        unknown_items=distinct(unknown),
+        unknown_item_interactions=sum(map(len, unknown)),
+    )
+
+
+def _relevance(rules: Rules) -> str:
+    threshold = rules.convention.relevant_from
+    relevant = (
+        "every test item is relevant" if threshold is None else f"ratings from {threshold:g} are relevant"
+    )
+    return "ratings are the grades" if rules.graded else relevant
+
+
+def evaluate(
+    systems: Sequence[System],
+    truths: Sequence[Truth],
+    metrics: Sequence[Metric],
+    split: str,
+    best: str | None = None,
+) -> Evaluation:
+    """Every model is compared with `best`, which by default is the one that leads."""
+    for system in systems:
+        system.check_memory(truths[0].task)
+    measured = {}
+    with progress("Evaluating", len(systems)) as advance:
+        for system in systems:
+            measured[system.name] = measure(system, truths, metrics)
+            advance()
+    users = np.concatenate([truth.task.served for truth in truths])
+    models = {}
+    for system in systems:
+        own = measured[system.name]
+        models[system.name] = ModelResult(
+            metrics={str(m): own.measurements[m].value() if m in own.measurements else None for m in metrics},
+            intervals={str(m): _interval(found, users) for m, found in own.measurements.items()},
+            explanations={str(m): reason for m, reason in own.explanations.items()},
+            seconds=round(own.seconds, 3),
+            settings=system.settings(),
+        )
+    best = best or _leader(measured, metrics)
+    for metric in metrics if best else ():
+        found = {
+            name: m.measurements[metric].pooled() for name, m in measured.items() if metric in m.measurements
+        }
+        for name, difference in _versus(best or "", {n: p for n, p in found.items() if p}, users).items():
+            models[name].versus_best[str(metric)] = difference
+    rules, names = truths[0].rules, [str(metric) for metric in metrics]
+    notes = list(dict.fromkeys(note for own in measured.values() for note in own.notes))
+    return Evaluation(
+        models, names, best, split, rules.convention, _relevance(rules), rules.seed, _counts(truths), notes
+    )

@@ -1,0 +1,43 @@
+"""The cores and the memory that a job may use."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from tuner.errors import TunerError
+
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_BLOCK_CELLS = 2**21
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def blocks(rows: int, width: int = 1) -> list[slice]:
+    """Cut `rows` into enough blocks to keep every core busy, each with a few megabytes of `width` columns."""
+    size = max(1, min(_BLOCK_CELLS // max(width, 1), -(-rows // (4 * CORES))))
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def in_blocks(work: Callable[[slice], Result], rows: int, width: int = 1) -> list[Result]:
+    """Run `work` on each block, on all cores."""
+    with ThreadPoolExecutor(CORES) as workers:
+        return list(workers.map(work, blocks(rows, width)))
+
+
+def free_memory() -> int:
+    import psutil
+
+    free = psutil.virtual_memory().available
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+    return free if limit == "max" else min(free, int(limit) - psutil.Process().memory_info().rss)
+
+
+def require_memory(size: float, job: str, cure: str) -> None:
+    free = free_memory()
+    if size > free:
+        raise TunerError(
+            f"{job} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {cure}"
+        )

@@ -1,0 +1,58 @@
+"""An evaluation of recommenders as one HTML page."""
+
+from pathlib import Path
+
+from markupsafe import Markup
+
+from tuner.files import write_whole
+from tuner.recsys.defaults import PLOTTED
+from tuner.recsys.results import Evaluation
+from tuner.report import recsys_wording as wording
+from tuner.report.axes import Axis
+from tuner.report.charts import Point, Row, intervals, plot
+from tuner.report.page import render_page
+
+_TONES = 8
+_LONGEST_LABEL = 30
+
+
+def write_recommender_report(evaluation: Evaluation, path: Path) -> None:
+    accuracy = evaluation.deciding_metric or ""
+    others = [
+        metric for metric in evaluation.metrics if metric.partition("@")[0] in PLOTTED and metric != accuracy
+    ]
+    plots = {
+        metric: chart for metric in others if accuracy and (chart := _trade_off(evaluation, accuracy, metric))
+    }
+    page = render_page(
+        "recsys.html",
+        title="Recommender comparison",
+        evaluation=evaluation,
+        wording=wording,
+        accuracy=accuracy,
+        plots=plots,
+        differences=_differences(evaluation, accuracy),
+    )
+    write_whole(path, page)
+
+
+def _label(name: str) -> str:
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
+
+
+def _trade_off(evaluation: Evaluation, accuracy: str, other: str) -> Markup | None:
+    points = [
+        Point(x, y, _label(name), model.intervals[other], model.intervals[accuracy], f"c{place % _TONES}")
+        for place, (name, model) in enumerate(evaluation.models.items())
+        if (x := model.metrics[other]) is not None and (y := model.metrics[accuracy]) is not None
+    ]
+    return plot(f"{accuracy} against {other}", Axis(other), Axis(accuracy), points) if points else None
+
+
+def _differences(evaluation: Evaluation, accuracy: str) -> Markup | None:
+    rows = [
+        Row(_label(name), versus.difference, versus.interval, f"c{place % _TONES}")
+        for place, (name, model) in enumerate(evaluation.models.items())
+        if (versus := model.versus_best.get(accuracy))
+    ]
+    return intervals(f"Differences in {accuracy} from {evaluation.best}", rows) if rows else None

@@ -1,0 +1,46 @@
+"""An evaluation of recommenders as text."""
+
+from tuner.recsys.results import Evaluation
+from tuner.report.evaluation import _table as text_table
+from tuner.report.recsys_wording import caveats, differs, finding, headline, method
+from tuner.report.wording import printable
+
+_METRICS_ACROSS = 5
+
+
+def evaluation_text(evaluation: Evaluation) -> str:
+    rows = [["model", *evaluation.metrics, "seconds"]]
+    for name, model in evaluation.models.items():
+        rows.append(
+            [
+                name,
+                *(_cell(evaluation, name, metric) for metric in evaluation.metrics),
+                f"{model.seconds:.1f}",
+            ]
+        )
+    if len(evaluation.metrics) > max(_METRICS_ACROSS, len(evaluation.models)):
+        rows = [list(column) for column in zip(*rows, strict=True)]
+    key = "± is the 95% interval over users."
+    if any(model.versus_best for model in evaluation.models.values()):
+        key += f" * differs from {evaluation.best} (paired by user, Holm-corrected, p < 0.05)."
+    paragraphs = [
+        [headline(evaluation), finding(evaluation)],
+        [key, *method(evaluation), *caveats(evaluation)],
+    ]
+    texts = ["\n".join(printable(line) for line in lines if line) for lines in paragraphs]
+    return "\n\n".join(filter(None, [_tuning(evaluation), text_table(rows[0], rows[1:]), *texts]))
+
+
+def _cell(evaluation: Evaluation, name: str, metric: str) -> str:
+    model = evaluation.models[name]
+    value, interval = model.metrics[metric], model.intervals.get(metric)
+    if value is None:
+        return "n/a "
+    margin = f" ±{(interval[1] - interval[0]) / 2:.4f}" if interval else ""
+    return f"{value:z.4f}{margin}{'*' if differs(evaluation, name, metric) else ' '}"
+
+
+def _tuning(evaluation: Evaluation) -> str:
+    found = [model.tuned for model in evaluation.models.values() if model.tuned]
+    rows = [(tuned.model, f"{tuned.validation:.4f}", str(tuned.trials)) for tuned in found]
+    return text_table(("tuned model", f"validation {evaluation.metrics[0]}", "trials"), rows) if rows else ""

@@ -1,0 +1,72 @@
+"""What the terminal and the page both say about an evaluation of recommenders."""
+
+from tuner.recsys.results import Evaluation
+from tuner.report.wording import counted, span
+
+_LEVEL = 0.05
+
+
+def differs(evaluation: Evaluation, model: str, metric: str) -> bool:
+    difference = evaluation.models[model].versus_best.get(metric)
+    return difference is not None and difference.p < _LEVEL
+
+
+def headline(evaluation: Evaluation) -> str:
+    metric = evaluation.deciding_metric
+    if metric is None:
+        return "No metric fits these models and this data."
+    if evaluation.validation:
+        return f"Picked on validation {metric}: {evaluation.best_model}"
+    return (
+        f"Best on {metric}: {evaluation.best}"
+        if len(evaluation.models) > 1
+        else f"Scores of {evaluation.best}"
+    )
+
+
+def finding(evaluation: Evaluation) -> str:
+    """Whether the lead is more than chance."""
+    metric = evaluation.deciding_metric or ""
+    rivals = {
+        name: model.versus_best[metric]
+        for name, model in evaluation.models.items()
+        if metric in model.versus_best
+    }
+    if not rivals:
+        return ""
+    if close := [name for name in rivals if not differs(evaluation, name, metric)]:
+        return f"On the test it cannot be told from {', '.join(close)}."
+    name, nearest = min(rivals.items(), key=lambda rival: abs(rival[1].difference))
+    gap = span(nearest.interval)
+    return f"On the test it differs from every other by more than chance; the nearest is {name} ({gap})."
+
+
+def method(evaluation: Evaluation) -> list[str]:
+    counts = evaluation.counts
+    lines = [
+        f"Split: {evaluation.split}; {counted(counts.test_interactions, 'test interaction')} of "
+        f"{counted(counts.test_users, 'user')}; {counted(counts.catalogue_items, 'item')} in training.",
+        f"Convention {evaluation.convention}; {evaluation.relevance}.",
+    ]
+    if evaluation.validation:
+        lines.append(f"Validation: {evaluation.validation}. The test data had no part in the choice.")
+    if counts.train_interactions and counts.unknown_users:
+        lines.append(
+            f"Unknown to training: {counted(counts.unknown_users, 'test user')}, served from any history."
+        )
+    if counts.train_interactions and counts.unknown_items:
+        pairs = counted(counts.unknown_item_interactions, "test interaction")
+        lines.append(
+            f"Unknown to training: {counted(counts.unknown_items, 'item')} in {pairs}, kept as misses."
+        )
+    return lines
+
+
+def caveats(evaluation: Evaluation) -> list[str]:
+    """Why a cell is empty, and what else bears on the figures."""
+    lines = []
+    for name, model in evaluation.models.items():
+        for reason in dict.fromkeys(model.explanations.values()):
+            metrics = ", ".join(metric for metric, own in model.explanations.items() if own == reason)
+            lines.append(f"No {metrics} for {name}: {reason}.")
+    return lines + evaluation.notes
