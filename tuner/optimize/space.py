@@ -23,15 +23,18 @@ class Real:
     def _warp(self, values: Any) -> Any:
         return np.log(values + self.offset) if self.log else values
 
+    @property
+    def width(self) -> float:
+        """The length of the range, in natural logs where `log`."""
+        return float(self._warp(self.high) - self._warp(self.low))
+
     def from_unit(self, unit: Floats) -> Floats:
-        low, high = self._warp(self.low), self._warp(self.high)
-        warped = low + unit * (high - low)
+        warped = self._warp(self.low) + unit * self.width
         values = np.exp(warped) - self.offset if self.log else warped
         return np.where(unit <= 0, self.low, values.clip(self.low, self.high))
 
     def to_unit(self, values: Floats) -> Floats:
-        low, high = self._warp(self.low), self._warp(self.high)
-        return (self._warp(values.clip(self.low, self.high)) - low) / ((high - low) or 1.0)
+        return (self._warp(values.clip(self.low, self.high)) - self._warp(self.low)) / (self.width or 1.0)
 
     def setting(self, value: float) -> Any:
         return float(value)

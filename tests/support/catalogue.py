@@ -1,0 +1,67 @@
+"""A seeded, invented catalogue for the `mixed` configset, and queries of every shape to search it with."""
+
+import random
+from pathlib import Path
+
+from tuner.judgements import Query
+
+MIXED = Path(__file__).resolve().parents[1] / "configsets" / "mixed"
+ANALYSES = ("en", "plain", "syn", "split", "gram", "cjk", "whole", "qstop", "s")
+WORDS = [
+    *"red blue green lamp lamps running runs runner table chair garden kettle copper wool river".split(),
+    *"the of and a movie film picture sofa couch tv television nyc usa cf".split(),
+    *("new york", "big apple", "united states", "sci fi", "science fiction"),
+    *("wi-fi", "wifi", "PowerShot", "x200", "o'neil", "1999", "café", "москва", "東京都", "京都"),
+]
+SHAPES = [
+    "{}",
+    "{} {}",
+    "{} {} {}",
+    "{} {} {} {} {}",
+    "{0} {1} {0}",
+    '"{} {}"',
+    '{} "{} {}"~2',
+    "+{} {} {}",
+    "{} {} -{}",
+    "-{}",
+    "{} OR {}",
+    "{} AND ({} OR {})",
+    "({} AND {}) OR {} NOT lamp",
+    "title_plain:{} {}",
+    "kind_s:red {} votes_i:[5 TO 300]",
+    "{}^3 {}",
+    "run* {}",
+    "la?p {} kettel~1",
+    "{} (the {}",
+    "{}), {}: {}?",
+    "{} ${{qf}} {{!lucene}} it's \\",
+    "*:*",
+]
+
+
+def documents(count=400, seed=0):
+    draw = random.Random(seed)
+
+    def text(most):
+        return " ".join(draw.choices(WORDS, k=draw.randint(1, most)))
+
+    for number in range(count):
+        title, body = text(3), [text(12), text(4)]
+        document = {"sku": f"{draw.randrange(999):03}-{number}", "kind_s": draw.choice(["red", "blue", "grey"])}
+        document |= {f"title_{analysis}": title for analysis in ANALYSES}
+        document |= {f"body_{analysis}": body for analysis in ("en", "plain", "syn")}
+        document |= {"votes_i": int(draw.lognormvariate(3, 1.5)), "serial_i": 1000 + number, "maker_id_i": number % 7}
+        if number % 9:
+            document["rating_f"] = round(draw.uniform(1, 10), 1)
+            document["released_dt"] = f"{draw.randint(1990, 2024)}-{draw.randint(1, 12):02}-01T00:00:00Z"
+        yield document
+
+
+def queries(seed, shapes=SHAPES):
+    draw = random.Random(seed)
+    texts = [shape.format(*draw.choices(WORDS, k=5)) for shape in shapes]
+    texts.append(" ".join(" ".join(draw.choices(WORDS, k=100)).split()[:100]))
+    return [
+        Query(str(number), text, filters=("kind_s:(red OR blue)",) * (draw.random() < 0.2))
+        for number, text in enumerate(texts)
+    ]

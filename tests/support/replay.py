@@ -1,0 +1,31 @@
+"""Compare replay's rankings with live Solr's."""
+
+import numpy as np
+
+from tuner.replay.ranker import Ranker
+from tuner.solr.client import QueryRejected
+
+
+def same_but_for_near_ties(replayed, live, depth):
+    """`live` reaches past `depth`. Documents may swap only where Solr's scores differ by float32 rounding alone."""
+    if len(replayed) != len(live.ids[:depth]):
+        return False
+    scores = dict(zip(live.ids, live.scores, strict=True))
+    return all(
+        np.isclose(scores.get(ours, -1), scores[theirs], rtol=1e-5, atol=0)
+        for ours, theirs in zip(replayed, live.ids, strict=False)
+    )
+
+
+def both_rankings(searcher, layout, queries, pools, point, depth=10, live_depth=10):
+    """Each query that Solr answers at `point`, with its replayed ids and its live hits."""
+    settings = layout.knobs.params(point)
+
+    def live(query):
+        try:
+            return searcher.rank(query, settings, live_depth)
+        except QueryRejected:
+            return None
+
+    ranked = zip(queries, Ranker(pools, layout, depth).rankings(point), searcher.solr.map(live, queries, "Live"), strict=True)
+    return [(query, replayed, hits) for query, replayed, hits in ranked if hits]

@@ -1,0 +1,173 @@
+"""The requests of replay: a query's formula, and its leaves' scores for the top documents."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuner.judgements import Query
+from tuner.metrics import UNJUDGED
+from tuner.optimize.space import Floats
+from tuner.replay.formula import Formula
+from tuner.replay.layout import Layout
+from tuner.replay.leaves import Pieces, has_patterns, look_up
+from tuner.replay.parsed import Inexpressible, Node, parse
+from tuner.replay.pool import Pool, logs_of
+from tuner.solr.params import Params, first, is_on, values
+from tuner.solr.search import Searcher
+
+# Solr builds a whole answer in memory, so one request asks for no more scores than this.
+_MOST_CELLS = 200_000
+_CANDIDATES_PER_REQUEST = 400
+_PARSE_ONLY: Params = {"debug": "query", "rows": "0", "distrib": "false", "fq": "-*:*"}
+_CANDIDATE = re.compile(r"(?:\{!.*?\})?FunctionQuery\(query\((.*),def=0\.0\)\)", re.DOTALL)
+_BY_SCORE = re.compile(r"\s*(?:score\s+desc\s*(?:,|$)|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The top documents at one setting, in Solr's order, with Solr's scores."""
+
+    pool: Pool
+    scores: NDArray[np.float32]
+    found: int
+
+
+def obstacle(params: Params, invariants: Params) -> str | None:
+    """Why no query with these parameters can be replayed, if none can."""
+    parser = first(params, "defType")
+    sort = first(params, "sort")
+    obstacles = {
+        f"the {parser or 'lucene'} parser": parser not in ("dismax", "edismax"),
+        "reranking": values(params, "rq"),
+        "collapsing": any(re.match(r"\s*\{!\s*(type=)?collapse", one) for one in values(params, "fq")),
+        "grouping": is_on(params, "group"),
+        "a sort that does not start with the score": not _BY_SCORE.match(sort),
+        "an invariant sort": "sort" in invariants and _BY_SCORE.sub("", sort, count=1),
+        "an invariant q, fl or rows": invariants.keys() & {"q", "fl", "rows"},
+    }
+    return next((reason for reason, applies in obstacles.items() if applies), None)
+
+
+class Capturer:
+    def __init__(self, searcher: Searcher, layout: Layout) -> None:
+        self.searcher, self.layout = searcher, layout
+        knobs, effective = layout.knobs, searcher.baseline.effective
+        fields = searcher.schema.fields
+        self._fields = {*fields, *(knob.clause.partition("~")[0] for knob in knobs.all)}
+        self._verbatim = [name for name, field in fields.items() if field.kind == "string"]
+        self._later_sort = _BY_SCORE.sub("", first(effective, "sort"), count=1)
+        self._sharded = searcher.baseline.cloud or "shards" in effective
+        self._formulas: dict[tuple[str, bytes], Formula] = {}
+
+    def capture(self, query: Query, point: Floats, settings: Params, rows: int, depth: int) -> Capture:
+        """`settings` are the parameters of `point`. At least `depth` rows are fetched, and `rows` if they fit."""
+        formula = self._formula(query, point)
+        names = [f"c{number}_" for number in range(len(formula.leaves))]
+        request = self.searcher.request(query, settings)
+        request |= dict(zip(names, formula.leaves, strict=True))
+        # One fl for each leaf: Solr copies the rest of a joined list for every entry, and runs out of memory.
+        request["fl"] = [self.searcher.schema.unique_key, "score", "[docid]"]
+        request["fl"] += [f"{name}:query(${name})" for name in names]  # type: ignore[operator]
+        request["rows"] = str(max(depth, min(rows, _MOST_CELLS // (len(names) or 1))))
+        if self._sharded:
+            # Under global statistics, only this gives pseudo-fields the same ones as the score.
+            request["distrib.singlePass"] = "true"
+        results = self.searcher.solr.search(request)["response"]
+        documents = results["docs"]
+        table = _table(documents, ["score", "[docid]", *names])
+        leaves = table[:, 2:].astype(np.float32)
+        columns = formula.columns(leaves)
+        owners, held = np.nonzero(columns)
+        ids = tuple(map(sys.intern, map(self.searcher.id_of, documents)))
+        pool = Pool(
+            ids,
+            np.array([query.grades.get(doc_id, UNJUDGED) for doc_id in ids], np.float32),
+            table[:, 1].astype(np.int32),
+            logs_of(formula.multipliers(leaves)),
+            np.bincount(owners, minlength=len(ids)).astype(np.int16),
+            formula.groups[held],
+            formula.slots[held],
+            columns[owners, held],
+        )
+        return Capture(pool, table[:, 0].astype(np.float32), results["numFound"])
+
+    def in_tie_order(self, query: Query, settings: Params, pool: Pool) -> Pool:
+        """Across shards, or under a further sort, index order is not the order of ties: Solr is asked for it."""
+        if not (pool.ids and (self._sharded or self._later_sort)):
+            return pool
+        key = self.searcher.schema.unique_key
+        only_these = f"{{!terms f={key} separator='\\u001f' cache=false v=$tuner.ids}}"
+        request = self.searcher.request(replace(query, filters=(*query.filters, only_these)), settings)
+        request |= {"tuner.ids": "\x1f".join(pool.ids), "fl": key, "rows": str(len(pool))}
+        request |= {"sort": self._later_sort or "sum(0,0) asc", "distrib.singlePass": "true"}
+        documents = self.searcher.solr.search(request)["response"]["docs"]
+        places = {self.searcher.id_of(document): place for place, document in enumerate(documents)}
+        return replace(pool, tie_keys=np.array([places.get(one, len(pool)) for one in pool.ids], np.int32))
+
+    def _formula(self, query: Query, point: Floats) -> Formula:
+        key = (query.id, point[self.layout.knobs.choices].tobytes())
+        if key not in self._formulas:
+            self._formulas[key] = self._read_formula(query, point)
+        return self._formulas[key]
+
+    def _read_formula(self, query: Query, point: Floats) -> Formula:
+        layout, baseline = self.layout, self.searcher.baseline
+        request = self.searcher.request(query, layout.marked_params(point))
+        in_force = baseline.effective | request | baseline.invariants
+        in_force["fq"] = values(in_force, "fq") + values(baseline.appends, "fq")
+        if reason := obstacle(in_force, baseline.invariants):
+            raise Inexpressible(reason)
+        request |= _PARSE_ONLY
+        debug = self.searcher.solr.search(request).get("debug", {})
+        if debug.get("queryBoosting", {}).get("match"):
+            raise Inexpressible("elevation")
+        if "parsedquery_toString" not in debug:
+            raise Inexpressible("a handler that hides its parsed queries")
+        typed = first(request, "q")
+        tree = parse(layout.text_part(debug["parsedquery_toString"]), self._fields, typed, self._verbatim)
+        shingles = [
+            size for size in (2, 3) if values(in_force, f"pf{size}") + values(baseline.appends, f"pf{size}")
+        ]
+        parser = first(in_force, "defType")
+        pieces = Pieces(typed, parser, shingles)
+        found = look_up(tree, pieces, lambda candidates: self._parse_all(request, candidates))
+        patterns = has_patterns(tree, typed, parser)
+        return Formula(tree, patterns, found, layout.markers, layout.additions, layout.multipliers)
+
+    def _parse_all(self, request: Params, candidates: Sequence[str]) -> list[Node | None]:
+        """Solr prints each filter as parsed. The first one matches nothing, so the others never run."""
+        nodes: list[Node | None] = []
+        for start in range(0, len(candidates), _CANDIDATES_PER_REQUEST):
+            batch = {
+                f"c{n}_": one for n, one in enumerate(candidates[start : start + _CANDIDATES_PER_REQUEST])
+            }
+            filters = ["-*:*", *(f"{{!func cache=false}}query(${name})" for name in batch)]
+            answer = self.searcher.solr.search({**request, **batch, "q": "tuner", "fq": filters})
+            printed = answer["debug"].get("parsed_filter_queries", [])[1 : len(filters)]
+            if len(printed) < len(batch):
+                raise Inexpressible("phrases or synonyms under an invariant fq")
+            nodes += (self._parse_candidate(text, first(request, "q")) for text in printed)
+        return nodes
+
+    def _parse_candidate(self, printed: str, typed: str) -> Node | None:
+        inner = _CANDIDATE.fullmatch(printed)
+        try:
+            return inner and parse(inner[1], self._fields, typed, self._verbatim)
+        except Inexpressible:
+            return None
+
+
+def _table(documents: list[dict[str, Any]], names: list[str]) -> Floats:
+    try:
+        cells = np.fromiter(chain.from_iterable(map(itemgetter(*names), documents)), np.float64)
+    except KeyError:
+        # Some versions of Solr leave out a leaf that does not match.
+        cells = np.array([document.get(name, 0) for document in documents for name in names], np.float64)
+    return cells.reshape(len(documents), len(names))

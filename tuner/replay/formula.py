@@ -1,0 +1,173 @@
+"""A query's score as a formula of leaves that no knob changes.
+
+    score = product of multipliers × sum over groups of dismax(weight × column)
+
+A column is a fixed sum of leaves, under one knob's weight. Which clauses match depends on no weight either, so
+`mm`, `+` and `-` are settled here, once, by zeroing what they exclude.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuner.replay.leaves import direct_query
+from tuner.replay.parsed import Boolean, Boosted, Dismax, Inexpressible, Node, children
+
+MOST_LEAVES = 2000
+# The weight of what is not tuned. Tuned knob i has slot i + 1.
+FIXED = 0
+
+Scores = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class _Condition:
+    """When a boolean clause matches. An `int` stands for a leaf, which matches where it scores."""
+
+    required: "tuple[_Condition | int, ...]"
+    excluded: "tuple[_Condition | int, ...]"
+    optional: "tuple[_Condition | int, ...]"
+    minimum: int
+
+    def holds(self, matches: Mask) -> Mask:
+        def count(parts: "tuple[_Condition | int, ...]") -> NDArray[np.intp]:
+            total = matches[:, [part for part in parts if isinstance(part, int)]].sum(axis=1)
+            for part in parts:
+                if not isinstance(part, int):
+                    total += part.holds(matches)
+            return total
+
+        held = count(self.optional) >= (self.minimum or not self.required)
+        if self.required:
+            held &= count(self.required) == len(self.required)
+        return held & (count(self.excluded) == 0) if self.excluded else held
+
+
+class Formula:
+    """`leaves` are Solr queries. Columns lie group by group; `slots` says whose weight each takes."""
+
+    def __init__(
+        self,
+        tree: Node,
+        patterns: bool,
+        found: Mapping[Node, str],
+        markers: Mapping[float, int],
+        additions: Sequence[tuple[str, int, float]],
+        multipliers: Sequence[str],
+    ) -> None:
+        """`markers` give the slot of each marker boost in `tree`. An addition is a query, a slot and a factor."""
+        self._patterns, self._found, self._markers = patterns, found, markers
+        self._leaves: dict[str, int] = {}
+        self._columns: dict[tuple[int, int, int], int] = {}
+        # For each set of conditions: the leaf, column and factor of what counts where all of them hold.
+        self._summands: dict[tuple[_Condition, ...], list[tuple[int, int, float]]] = {}
+        self._groups = 0
+        self._spread(tree, None, FIXED, 1.0, (), certain=True)
+        for query, slot, factor in additions:
+            self._add(query, None, slot, factor, ())
+        self._multipliers = [self._leaf(query) for query in multipliers]
+        self.leaves = list(self._leaves)
+        if len(self.leaves) > MOST_LEAVES:
+            raise Inexpressible(f"more than {MOST_LEAVES:,} clauses")
+        self.groups = np.array([group for group, _, _ in self._columns], dtype=np.int16)
+        self.slots = np.array([slot for _, _, slot in self._columns], dtype=np.int16)
+        self._sums = [(conditions, _Sum(summands)) for conditions, summands in self._summands.items()]
+        del self._found, self._leaves, self._columns, self._summands
+
+    def columns(self, leaves: Scores) -> Scores:
+        """From documents × leaves to documents × columns."""
+        columns = np.zeros((len(leaves), len(self.slots)), np.float32)
+        for conditions, summed in self._sums:
+            counted = summed.of(leaves)
+            for condition in conditions:
+                counted *= condition.holds(leaves > 0)[:, None]
+            columns[:, summed.columns] += counted
+        return columns
+
+    def multipliers(self, leaves: Scores) -> Scores:
+        return leaves[:, self._multipliers]
+
+    def _spread(
+        self,
+        node: Node,
+        branch: tuple[int, int] | None,
+        slot: int,
+        factor: float,
+        conditions: tuple[_Condition, ...],
+        certain: bool,
+    ) -> None:
+        """Add what `node` scores. `branch` is the dismax and the child of it that we are in, if any."""
+        if query := self._query(node):
+            self._add(query, branch, slot, factor, conditions)
+        elif isinstance(node, Boosted):
+            marked = self._markers.get(node.boost)
+            if marked and slot != FIXED:
+                raise Inexpressible("nested field boosts")
+            scale = 1.0 if marked else node.boost
+            self._spread(node.child, branch, marked or slot, factor * scale, conditions, certain)
+        elif isinstance(node, Dismax):
+            if branch:
+                raise Inexpressible("a field alias inside qf")
+            group = self._new_group()
+            # Solr prints them in any order, and the order of a float sum must not vary with it.
+            ordered = sorted(node.children, key=lambda child: getattr(child, "boost", 0))
+            for number, child in enumerate(ordered):
+                self._spread(child, (group, number), slot, factor, conditions, certain=False)
+        elif isinstance(node, Boolean):
+            if not certain and (node.minimum > 1 or any(sign for sign, _ in node.clauses)):
+                conditions = (*conditions, self._boolean_condition(node))
+            for sign, child in node.clauses:
+                if sign in ("", "+"):
+                    self._spread(child, branch, slot, factor, conditions, certain and sign == "+")
+
+    def _add(
+        self,
+        query: str,
+        branch: tuple[int, int] | None,
+        slot: int,
+        factor: float,
+        conditions: tuple[_Condition, ...],
+    ) -> None:
+        key = (*(branch or (self._new_group(), 0)), slot)
+        column = self._columns.setdefault(key, len(self._columns))
+        self._summands.setdefault(conditions, []).append((self._leaf(query), column, factor))
+
+    def _condition(self, node: Node) -> _Condition | int:
+        if query := self._query(node):
+            return self._leaf(query)
+        if isinstance(node, Boolean):
+            return self._boolean_condition(node)
+        return _Condition((), (), tuple(map(self._condition, children(node))), 1)
+
+    def _boolean_condition(self, node: Boolean) -> _Condition:
+        def signed(*signs: str) -> tuple[_Condition | int, ...]:
+            return tuple(self._condition(child) for sign, child in node.clauses if sign in signs)
+
+        return _Condition(signed("+", "#"), signed("-"), signed(""), node.minimum)
+
+    def _query(self, node: Node) -> str | None:
+        return direct_query(node, self._patterns) or (self._found.get(node) if self._found else None)
+
+    def _leaf(self, query: str) -> int:
+        return self._leaves.setdefault(query, len(self._leaves))
+
+    def _new_group(self) -> int:
+        self._groups += 1
+        return self._groups
+
+
+class _Sum:
+    """Weighted sums of leaves. The summands of one column are next to each other."""
+
+    __slots__ = ("_factors", "_leaves", "_starts", "columns")
+
+    def __init__(self, summands: list[tuple[int, int, float]]) -> None:
+        leaves, columns, factors = zip(*summands, strict=True)
+        self._leaves, self._factors = np.array(leaves), np.array(factors, np.float32)
+        self.columns, self._starts = np.unique(columns, return_index=True)
+
+    def of(self, leaves: Scores) -> Scores:
+        return np.add.reduceat(leaves[:, self._leaves] * self._factors, self._starts, axis=1)

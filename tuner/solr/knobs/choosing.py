@@ -1,0 +1,144 @@
+"""Which knobs a run turns: the default ones or those named, less those that the handler overrides."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tuner.errors import TunerError, log, suggest
+from tuner.solr.baseline import Baseline
+from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS, read_clauses
+from tuner.solr.knobs.declared import adjust, declare, read_settings
+from tuner.solr.knobs.knob import Knob, Knobs
+from tuner.solr.knobs.numeric import read_signals
+from tuner.solr.knobs.offered import CHOICES, offered_knobs
+from tuner.solr.params import first, values
+from tuner.solr.search import Searcher
+
+_FAMILIES = (*WEIGHTED_PARAMETERS, "tie", *CHOICES, "drop")
+_EDISMAX_ONLY = ("pf2", "pf3", "ps2", "ps3", "boost", "sow")
+
+
+def choose_knobs(
+    searcher: Searcher,
+    fields: Sequence[str] | None = None,
+    names: Sequence[str] | None = None,
+    tables: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Knobs:
+    """`names` are families such as `qf`, or single knobs such as `qf:title`. `tables` are tuner.toml's."""
+    baseline = searcher.baseline
+    settings = read_settings(tables or {})
+    declared = [declare(name, settings, baseline.defaults) for name in settings if settings[name].parameter]
+    adjusted = {name: setting for name, setting in settings.items() if not setting.parameter}
+    own = {knob.name for knob in declared}
+    asked = [*(name for name in names or () if name not in own), *adjusted]
+    offered: list[Knob] = []
+    parser = None
+    if names is None or asked:
+        parser = _parser_needed(baseline)
+        offered = _offered(searcher, fields, asked, by_default=names is None)
+        taken = {knob.parameter for knob in declared}
+        offered = [knob for knob in offered if knob.parameter not in taken and knob.name not in own]
+    _require_known(asked, offered, own, baseline)
+
+    knobs = []
+    for knob in [*offered, *declared]:
+        named = knob.name in (names or ()) or _family(knob) in (names or ())
+        if knob.name in adjusted:
+            knob = adjust(knob, adjusted[knob.name])
+        insisted = named or (names is None and knob.name in settings)
+        wanted = insisted or (names is None and _is_default(knob, baseline))
+        if obstacle := (wanted or knob.name in settings) and _obstacle(knob, baseline):
+            if insisted or knob.name in settings:
+                raise TunerError(
+                    f'The knob "{knob.name}" cannot be tuned: {obstacle}. Leave it out of --knobs.'
+                )
+            log.info(f'The knob "{knob.name}" is left alone: {obstacle}.')
+            wanted = False
+        if knob.parameter not in baseline.invariants:
+            knobs.append(knob if wanted else replace(knob, range=None))
+    if not any(knob.range for knob in knobs):
+        raise TunerError(
+            "There is no knob left to tune. Name some with --knobs, or declare one in tuner.toml."
+        )
+    return Knobs(knobs, baseline, parser)
+
+
+def _parser_needed(baseline: Baseline) -> str | None:
+    """edismax, where the handler's own parser would ignore qf."""
+    parser = first(baseline.effective, "defType", "lucene")
+    if parser in ("dismax", "edismax") or (parser != "lucene" and values(baseline.effective, "qf")):
+        return None
+    if "defType" in baseline.invariants:
+        raise TunerError(
+            f"The handler fixes defType={parser} as an invariant, and that parser has no field boosts. "
+            "Choose another with --handler, or declare knobs in tuner.toml and name them with --knobs."
+        )
+    return "edismax"
+
+
+def _offered(
+    searcher: Searcher, fields: Sequence[str] | None, asked: Sequence[str], by_default: bool
+) -> list[Knob]:
+    baseline, schema = searcher.baseline, searcher.schema
+    present = baseline.defaults | baseline.invariants
+    boosts = dict(read_clauses(present, "qf"))
+    if fields and "qf" in baseline.invariants:
+        raise TunerError(
+            "The handler fixes qf as an invariant, so --fields would have no effect. Leave it out."
+        )
+    if not fields and not values(baseline.effective, "qf"):
+        fields = [
+            one.name for one in schema.fields.values() if one.kind == "text" and one.indexed and one.documents
+        ]
+        if not fields:
+            raise TunerError(
+                "The handler has no qf, and no text field holds content. Name some with --fields."
+            )
+    if fields:
+        usual = sorted(boosts.values())[len(boosts) // 2] if boosts else 1.0
+        boosts = {field: boosts.get(field, usual) for field in fields}
+    # An alias (f.NAME.qf) is no field of the schema.
+    real = [schema.require(field) for field in boosts if f"f.{field}.qf" not in present]
+    text_fields = [field.name for field in real if field.kind == "text"]
+    wants_signals = by_default or any(name.partition(":")[0] in ("bf", "boost") for name in asked)
+    knobs = offered_knobs(present, boosts, text_fields, read_signals(searcher) if wants_signals else [])
+    old_parser = first(baseline.effective, "defType") == "dismax"
+    return [knob for knob in knobs if not (old_parser and knob.parameter in _EDISMAX_ONLY)]
+
+
+def _family(knob: Knob) -> str:
+    return knob.name.partition(":")[0]
+
+
+def _is_default(knob: Knob, baseline: Baseline) -> bool:
+    family = _family(knob)
+    numeric = "bf" if first(baseline.effective, "defType") == "dismax" else "boost"
+    return family in ("qf", "tie", "pf", numeric) or (family in WEIGHTED_PARAMETERS and knob.start != 0)
+
+
+def _obstacle(knob: Knob, baseline: Baseline) -> str | None:
+    if knob.parameter in baseline.invariants:
+        return f"the handler fixes {knob.parameter} as an invariant, which overrides any request"
+    if knob.parameter == "qf" and knob.clause in dict(read_clauses(baseline.appends, "qf")):
+        return "the handler appends that field to qf, and an appended boost overrides the request's"
+    return None
+
+
+def _require_known(
+    asked: Sequence[str], offered: Sequence[Knob], own: Collection[str], baseline: Baseline
+) -> None:
+    known = {knob.name for knob in offered} | {_family(knob) for knob in offered}
+    for name in asked:
+        if name in known:
+            continue
+        if name not in _FAMILIES:
+            raise TunerError(
+                f'There is no knob "{name}". {suggest(name, {*known, *_FAMILIES, *own})} '
+                "A knob of your own needs `parameter` in tuner.toml."
+            )
+        if values(baseline.appends, name):
+            raise TunerError(
+                f'The knob "{name}" cannot be tuned: the handler only appends {name}, and no request can change '
+                "an append. Move it to the handler's defaults, or leave it out of --knobs."
+            )
+        log.warning(f'The knob "{name}" has nothing to turn on this handler and schema.')

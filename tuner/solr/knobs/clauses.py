@@ -1,0 +1,61 @@
+"""Read and write the weighted clauses of qf, pf, bq, bf and boost."""
+
+import re
+
+import numpy as np
+
+from tuner.solr.params import Params, pack, values
+
+# Their clauses share one value, apart by spaces. The others take one value for each clause.
+_FIELD_LISTS = ("qf", "pf", "pf2", "pf3")
+WEIGHTED_PARAMETERS = (*_FIELD_LISTS, "bq", "bf", "boost")
+
+_WEIGHTED = re.compile(r"(.+)\^(\d+\.?\d*|\.\d+)", re.DOTALL)
+_ONE_CLAUSE = re.compile(r'(?:[\w.]+:)?(?:"[^"]*"|\[[^\]]*\]|\([^()]*\)|[^\s()"{^+-][^\s()"{^]*)')
+
+
+def plain_number(value: float) -> str:
+    """Without an exponent, which Solr's boost syntax cannot read."""
+    return np.format_float_positional(value, trim="-")
+
+
+def quoted(text: str) -> str:
+    """Text as the value of a local parameter, safe from macros too."""
+    return "'" + re.sub(r"[\\']|(?<=\$)\{", r"\\\g<0>", text) + "'"
+
+
+def read_clauses(params: Params, parameter: str) -> list[tuple[str, float]]:
+    """Each clause and its weight. The weight of a `boost` function is its exponent."""
+    given = [value.strip() for value in values(params, parameter)]
+    if parameter == "boost":
+        return [(function, 1.0) for function in given]
+    if parameter != "bq":
+        given = [piece for value in given for piece in value.split()]
+    clauses = []
+    for text in given:
+        weighted = _WEIGHTED.fullmatch(text)
+        if weighted and (parameter != "bq" or _ONE_CLAUSE.fullmatch(weighted[1])):
+            clauses.append((weighted[1], float(weighted[2])))
+        else:
+            clauses.append((text, 1.0))
+    return list(dict(clauses).items()) if parameter == "qf" else clauses
+
+
+def write_clauses(parameter: str, clauses: list[tuple[str, float]]) -> str | list[str]:
+    """A clause of weight 0 is left out, but for a qf field, which still decides what matches."""
+    written = [_write(parameter, clause, weight) for clause, weight in clauses if weight or parameter == "qf"]
+    return " ".join(written) if parameter in _FIELD_LISTS else pack(written)
+
+
+def _write(parameter: str, clause: str, weight: float) -> str:
+    number = plain_number(weight)
+    if weight == 1:
+        return clause
+    if parameter == "boost":
+        return f"pow({clause},{number})"
+    if parameter != "bq" or _ONE_CLAUSE.fullmatch(clause):
+        return f"{clause}^{number}"
+    if clause.startswith("{!"):
+        # The handler's own macros must still expand.
+        return f"{{!boost b={number} v={quoted(clause)}}}".replace("$\\{", "${")
+    return f"({clause})^{number}"

@@ -1,0 +1,109 @@
+"""Damped, scale-aware functions of the numeric and date fields that may say how much a document matters."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from tuner.errors import log
+from tuner.judgements import Query
+from tuner.solr.client import QueryRejected
+from tuner.solr.knobs.clauses import plain_number
+from tuner.solr.schema import Field
+from tuner.solr.search import Searcher
+
+MOST_SIGNALS = 12
+_NAMES_A_THING = {"id", "ids", "uid", "uuid", "guid", "key", "pk", "fk", "sku", "code", "zip", "postcode"} | {
+    *("isbn", "ean", "upc", "gtin", "hash", "phone", "version", "lat", "lon", "lng", "latitude", "longitude")
+}
+_ENDS_LIKE_AN_ID = re.compile(r"(doc|item|user|product|movie|row|parent|owner|category|imdb|tmdb)id$")
+_LEAST_SPREAD = 0.05
+
+
+@dataclass(frozen=True)
+class Signal:
+    """`function` is 1 or more, and rises with the field. `spread` is the standard deviation of its log."""
+
+    field: str
+    function: str
+    spread: float
+
+
+def read_signals(searcher: Searcher) -> list[Signal]:
+    """One signal for each field that can carry one, scaled by statistics of the whole collection."""
+    schema = searcher.schema
+    fields = [one for one in schema.fields.values() if one.name != schema.unique_key and _may_rank(one)]
+    if len(fields) > MOST_SIGNALS:
+        log.info(f"Only the first {MOST_SIGNALS} of {len(fields)} numeric fields are tried as boosts.")
+    signals = searcher.solr.map(
+        lambda field: _read_signal(searcher, field), fields[:MOST_SIGNALS], "Measuring numeric fields"
+    )
+    return [signal for signal in signals if signal]
+
+
+def _may_rank(field: Field) -> bool:
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", field.name)]
+    return (
+        field.kind in ("number", "date")
+        and field.doc_values
+        and not field.multi_valued
+        and field.documents != 0
+        and re.fullmatch(r"[A-Za-z][\w.]*", field.name) is not None
+        and not any(word in _NAMES_A_THING or _ENDS_LIKE_AN_ID.match(word) for word in words)
+    )
+
+
+def _read_signal(searcher: Searcher, field: Field) -> Signal | None:
+    # 0 often stands for "unknown", as in a year or a budget, and would drag the statistics down.
+    holders = f"+{field.name}:*" + (f" -{field.name}:0" if field.kind == "number" else "")
+
+    def aggregate(**statistics: str) -> dict[str, Any]:
+        over_holders = {
+            "type": "query",
+            "q": "*:*",
+            "domain": {"query": holders},
+            "facet": statistics,
+        }
+        request = searcher.request(Query("", "tuner"), {}) | {"rows": "0", "facet": "true"}
+        request["json.facet"] = json.dumps({"processEmpty": True, "signal": over_holders})
+        return searcher.solr.search(request).get("facets", {}).get("signal", {})
+
+    name = field.name
+    try:
+        if field.kind == "date":
+            age = f"abs(ms(NOW/DAY,{name}))"
+            usual_age = _short(10 ** aggregate(level=f"avg(log(sum(1,{age})))")["level"])
+            function = f"sum(1,div(1,sum(0.05,div({age},{usual_age}))))"
+        else:
+            found = aggregate(**{what: f"{what}({name})" for what in ("min", "max", "avg", "stddev", "hll")})
+            if _counts_up(found):
+                return None
+            floor = _floor(found)
+            above = f"max(sub({name},{plain_number(floor)}),0)" if floor else f"max({name},0)"
+            # The geometric mean of what lies above the floor: a long tail barely moves it.
+            level = aggregate(total=f"sum(if({above},log({above}),0))", held=f"sum(if({above},1,0))")
+            function = f"sum(1,div({above},{_short(10 ** (level['total'] / level['held']))}))"
+        spread = aggregate(spread=f"stddev(ln({function}))")["spread"]
+    except (QueryRejected, KeyError, ZeroDivisionError):
+        log.info(f'Solr gives no statistics of "{name}" through this handler, so it is not tried as a boost.')
+        return None
+    return Signal(name, function, float(_short(max(spread, _LEAST_SPREAD))))
+
+
+def _counts_up(found: dict[str, Any]) -> bool:
+    """Whether the values are distinct and dense, as serial numbers are."""
+    whole = isinstance(found["max"], int) and found["count"] > 20
+    return whole and found["hll"] > 0.95 * found["count"] > (found["max"] - found["min"]) / 4
+
+
+def _floor(found: dict[str, Any]) -> float:
+    """Where the usual values begin, for a field such as a year that is far from 0."""
+    lowest = max(found["min"], found["avg"] - 2 * found["stddev"])
+    if found["min"] == found["max"] or 0 <= lowest < found["stddev"] / 2:
+        return 0.0
+    return float(round(lowest, 1 - math.floor(math.log10(found["stddev"] or 1))))
+
+
+def _short(value: float) -> str:
+    return plain_number(float(f"{value:.2g}"))
