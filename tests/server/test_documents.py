@@ -18,8 +18,8 @@ from tuner.solr.schema import Field, Schema
 EMPTY = Schema("key", {"key": Field("key", "string")})
 
 
-def fitted(documents):
-    frame, fields = fit_columns(read_documents(documents), EMPTY, {}, may_add=True)
+def fitted(documents, **types):
+    frame, fields = fit_columns(read_documents(documents), EMPTY, types, may_add=True)
     return frame.to_dict(as_series=False), {field.name: field.type for field in fields}
 
 
@@ -39,6 +39,8 @@ def fitted(documents):
         ([datetime.date(1951, 7, 4)], "date", ["1951-07-04T00:00:00Z"]),
         (["01/02/2024", "13/02/2024"], "date", ["2024-02-01T00:00:00Z", "2024-02-13T00:00:00Z"]),
         (["01/02/2024", "02/13/2024"], "date", ["2024-01-02T00:00:00Z", "2024-02-13T00:00:00Z"]),
+        (["Jan 31, 2024", "4 July 1951"], "date", ["2024-01-31T00:00:00Z", "1951-07-04T00:00:00Z"]),
+        (["2.5", "#DIV/0!"], "decimal", ["2.5", None]),
         (["40.7, -74.0", {"lat": 1.5, "lon": 2.5}], "location", ["40.7,-74.0", "1.5,2.5"]),
         (["TRUE", False], "boolean", ["true", "false"]),
         (["https://example.com/a"], "string", ["https://example.com/a"]),
@@ -66,6 +68,17 @@ def test_a_column_gets_the_type_of_all_its_cells(cells, kind, sent):
 def test_a_column_that_nearly_fits_stays_text_with_a_warning(caplog, cells, place):
     assert fitted([{"x": cell} for cell in cells]) == ({"x": cells}, {"x": "text"})
     assert place in caplog.text
+
+
+def test_a_given_type_settles_what_is_unclear():
+    documents = [{"stock": "1,200", "zip": "90210"}, {"stock": "7", "zip": "10001"}]
+    values, types = fitted(documents, stock="integer", zip="string")
+    assert (values["stock"], types["zip"]) == (["1200", "7"], "string")
+
+
+def test_a_row_of_totals_is_pointed_out(caplog):
+    identify(read_documents([{"id": "1"}, {"id": "Total"}]), "id", None, False)
+    assert "documents:2: this looks like a row of totals" in caplog.text
 
 
 def test_the_last_row_of_a_long_file_counts():

@@ -75,6 +75,11 @@ def test_every_format_gives_the_same_documents(tmp_path, new_collection_url, nam
     assert select(url) == STORED
 
 
+def test_a_named_encoding_is_used(tmp_path, make_collection):
+    (tmp_path / "in.csv").write_bytes("id,title\n1,палатка\n".encode("cp1251"))
+    assert ids(make_collection(tmp_path / "in.csv", encoding="cp1251"), "палатка") == ["1"]
+
+
 def test_no_two_collections_share_a_configuration(make_collection):
     before = {path: path.read_bytes() for path in CONFIGSETS.rglob("*") if path.is_file()}
     changed, other = (make_collection([{"id": "1", "name": "Elf"}], "films") for _ in range(2))

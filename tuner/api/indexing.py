@@ -44,6 +44,7 @@ def index(
     split: Mapping[str, str] | None = None,
     types: Mapping[str, str] | None = None,
     skip: Iterable[str] = (),
+    encoding: str | None = None,
     replace: bool = False,
     shards: int = 1,
     replicas: int = 1,
@@ -55,8 +56,9 @@ def index(
 
     `id_field` is the column of ids, by default the one named as the collection's key (`id`). Without such a
     column rows are numbered from `number_from`, by default 0. `split` maps columns to the separator of their
-    values, `types` overrides inferred types, and `skip` leaves columns out. An id that repeats, or that the
-    collection holds, is an error unless `replace` is set.
+    values, `types` overrides inferred types, and `skip` leaves columns out. `encoding` is needed only
+    for a file that is neither Unicode nor Windows-1252. An id that repeats, or that the collection holds, is
+    an error unless `replace` is set.
     """
     collection = Collection(as_solr(solr))
     exists = collection.exists()
@@ -65,9 +67,8 @@ def index(
     elif configset or (shards, replicas) != (1, 1):
         log.warning("%s exists, and keeps its configset, shards and replicas.", collection.name)
     chosen = find_configset(configset) if configset and not exists else None
-    load = _Load(
-        collection.solr, _prepare(documents, split or {}, skip), id_field, number_from, types or {}, replace
-    )
+    table = _prepare(read_documents(documents, encoding), split or {}, skip)
+    load = _Load(collection.solr, table, id_field, number_from, types or {}, replace)
     if exists:
         return load.into_existing()
     if chosen:
@@ -78,8 +79,7 @@ def index(
         return load.send(frame, fields, replaced=0, created=True)
 
 
-def _prepare(documents: Documents, split: Mapping[str, str], skip: Iterable[str]) -> Table:
-    table = read_documents(documents)
+def _prepare(table: Table, split: Mapping[str, str], skip: Iterable[str]) -> Table:
     for column, separator in split.items():
         table = split_cells(table, table.column(column), separator)
     return _without(table, [*map(table.column, [skip] if isinstance(skip, str) else skip), *BOOKKEEPING])

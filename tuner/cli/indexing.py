@@ -47,6 +47,7 @@ def _by_column(context: click.Context, option: click.Parameter, given: tuple[str
     help="Set a field's type: text, string, integer, decimal, date, location or boolean. May repeat.",
 )
 @click.option("--skip", multiple=True, metavar="COLUMN", help="Leave a column out. May repeat.")
+@click.option("--encoding", metavar="NAME", help="The file's encoding, if not Unicode or Windows-1252.")
 @click.option("--replace", is_flag=True, help="Let a document replace an earlier one with the same id.")
 @click.option("--shards", type=click.IntRange(min=1), default=1, help="Shards of a new SolrCloud collection.")
 @click.option("--replicas", type=click.IntRange(min=1), default=1, help="Replicas of each shard.")

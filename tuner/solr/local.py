@@ -164,8 +164,8 @@ class LocalSolr:
         port = _choose_port(self._port, self.cloud)
         self._console.parent.mkdir(exist_ok=True)
         stock = installation.distribution / "server" / "solr"
-        if not (self.home / "configsets" / "_default").exists():
-            shutil.copytree(stock / "configsets", self.home / "configsets", dirs_exist_ok=True)
+        if not (self.home / "configsets").exists():
+            shutil.copytree(stock / "configsets", self.home / "configsets")
         shutil.copy(stock / "zoo.cfg", self.home)
 
         mark = f"-Dtuner.server={secrets.token_hex(16)}"

@@ -1,10 +1,9 @@
 """Installs Apache Solr and its JDK from conda-forge into the user's cache."""
 
-import asyncio
 import os
 import re
+import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +20,6 @@ DEFAULT_VERSION = "9"
 
 @dataclass(frozen=True)
 class Installation:
-    version: str
     prefix: Path
 
     @property
@@ -51,37 +49,32 @@ def install_solr(version: str = DEFAULT_VERSION) -> Installation:
     if sys.platform == "win32":
         raise TunerError("The local Solr runs on Linux and macOS. Use WSL, or docker-compose.yml and --solr.")
     release = release_of(version)
+    prefix = install_package(f"apache-solr =={release}", f"solr-{release}", f"Solr {release} and its JDK")
+    return Installation(prefix)
+
+
+def install_package(spec: str, folder: str, title: str) -> Path:
+    """The folder of the cache that holds a conda-forge package with all that it needs, installed once."""
     cache = cache_folder()
-    installation = Installation(release, cache / f"solr-{release}")
-    finished = installation.prefix / ".installed"
+    prefix = cache / folder
+    finished = prefix / ".installed"
     if finished.exists():
-        return installation
+        return prefix
     cache.mkdir(parents=True, exist_ok=True)
-    log.info("Installing Solr %s and its JDK into %s (once; about 550 MB).", release, cache)
-    with progress(f"Installing Solr {release}"), FileLock(cache / "install.lock"):
+    log.info("Installing %s into %s. This happens once.", title, cache)
+    lock = FileLock(cache / "install.lock")
+    with progress("Waiting for another installation"):
+        held = lock.acquire()
+    with held:
         if not finished.exists():
-            # A thread of its own, since the caller (a notebook, say) may already run an event loop.
-            pool = ThreadPoolExecutor(1)
-            pool.submit(asyncio.run, _download(installation, cache / "packages")).result()
-            pool.shutdown()
+            program = [sys.executable, "-P", "-m", "tuner.solr.local_download"]
+            arguments = [spec, str(prefix), str(cache / "packages")]
+            download = subprocess.run([*program, *arguments], stdout=subprocess.PIPE, text=True)
+            if download.returncode:
+                cause = " ".join(download.stdout.split()).rstrip(".") or f"exit status {download.returncode}"
+                raise TunerError(
+                    f"Could not install {title} from conda-forge: {cause}. "
+                    "Check the version, the network and the disk, or give a running Solr with --solr."
+                )
             finished.touch()
-    return installation
-
-
-async def _download(installation: Installation, packages: Path) -> None:
-    import rattler
-
-    try:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"apache-solr =={installation.version}"],
-            gateway=rattler.Gateway(cache_dir=packages / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, installation.prefix, cache_dir=packages, show_progress=False)
-    except Exception as error:  # rattler's errors share no base class
-        cause = " ".join(str(error).split())
-        raise TunerError(
-            f"Could not install Solr {installation.version} from conda-forge ({cause}). "
-            "Check the version, the network and the disk, or give a running Solr with --solr."
-        ) from error
+    return prefix

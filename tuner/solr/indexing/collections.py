@@ -10,7 +10,7 @@ from typing import Any
 from tuner.errors import TunerError, log, suggest
 from tuner.progress import progress
 from tuner.solr.client import Refused, Solr
-from tuner.solr.indexing.configsets import Configset, bundled_names
+from tuner.solr.indexing.configsets import Configset, bundled_names, zipped
 
 ADMIN_SECONDS = 300.0
 _OWN_CONFIGSET = re.compile(r".*\.tuner-[0-9a-f]{8}")
@@ -76,7 +76,7 @@ class Collection:
         own = f"{self.name}.tuner-{secrets.token_hex(4)}"
         if configset.files is not None:
             try:
-                self._upload(own, configset)
+                self._upload(own, configset.files)
                 return own
             except Refused as refusal:
                 if configset.name not in self._server_configsets():
@@ -100,16 +100,15 @@ class Collection:
         log.warning('%s uses the configset "%s" itself: a change reaches all that share it.', self.name, name)
         return name
 
-    def _upload(self, name: str, configset: Configset) -> None:
+    def _upload(self, name: str, files: dict[str, bytes]) -> None:
         def send(method: str, url: str, **params: str) -> None:
             kind = "application/octet-stream"
-            self.solr.request(
-                method, url, params, data=configset.zipped(), content_type=kind, repeatable=False
-            )
+            self.solr.request(method, url, params, data=zipped(files), content_type=kind, repeatable=False)
 
         if self.is_cloud:
             send("POST", f"{self.solr.server_url}/admin/configs", action="UPLOAD", name=name)
             return
+        files = {f"conf/{path}": content for path, content in files.items()}
         try:
             send("PUT", f"{self._configsets_url}/{name}")
         except Refused as refusal:
@@ -117,7 +116,7 @@ class Collection:
             unwritten = re.match(rf"(?:\S+: )?(.*[/\\]{re.escape(name)})[/\\][^:]*$", refusal.reason)
             if not unwritten:
                 raise
-            for folder in configset.folders():
+            for folder in sorted({path.rpartition("/")[0] for path in files}):
                 self._make_folder(f"{unwritten[1]}/{folder}", name)
             send("PUT", f"{self._configsets_url}/{name}")
 

@@ -1,7 +1,6 @@
 """A configset's files, from a folder or made for inferred fields."""
 
 import io
-import posixpath
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,15 +24,13 @@ class Configset:
     name: str | None
     files: dict[str, bytes] | None
 
-    def folders(self) -> list[str]:
-        return sorted({posixpath.dirname(path) for path in self.files or {}})
 
-    def zipped(self) -> bytes:
-        archive = io.BytesIO()
-        with zipfile.ZipFile(archive, "w") as packing:
-            for path, content in (self.files or {}).items():
-                packing.writestr(path, content)
-        return archive.getvalue()
+def zipped(files: dict[str, bytes]) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packing:
+        for path, content in files.items():
+            packing.writestr(path, content)
+    return archive.getvalue()
 
 
 def find_configset(given: FilePath) -> Configset:

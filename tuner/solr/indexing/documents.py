@@ -25,12 +25,12 @@ _NOTHING = type(None)
 _COORDINATES = [("lat", "lon"), ("lat", "lng"), ("latitude", "longitude")]
 
 
-def read_documents(documents: Documents) -> Table:
+def read_documents(documents: Documents, encoding: str | None = None) -> Table:
     """Read a file, or records in memory. In a JSON list, a record's number serves as its line."""
     if not isinstance(documents, str | os.PathLike):
         return _from_records("documents", enumerate(documents, 1))
     with progress(f"Reading {documents}"):
-        source = open_source(documents)
+        source = open_source(documents, encoding)
         if source.is_json:
             return _from_records(source.name, _json_records(source))
         if re.match(rb"\s*<", source.data):
@@ -67,6 +67,8 @@ def identify(table: Table, column: str | None, number_from: int | None, replace_
         _refuse(
             table, ids.is_null(), f"{column} is blank. Fill it in, or number such rows with --number-from."
         )
+    if (ids[-1] or "").lower() in ("total", "totals", "grand total", "sum"):
+        log.warning("%s", table.error(-1, "this looks like a row of totals, and is indexed as a document."))
     filled = ids.fill_null(numbers.cast(pl.String))
     if filled.n_unique() < len(filled):
         clash = "this row's number is another row's id. Choose another --number-from."

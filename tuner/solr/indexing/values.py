@@ -13,11 +13,14 @@ from tuner.tables.values import ambiguous_numbers, to_numbers, to_seconds
 
 _SAMPLE = 1000
 _UNKNOWN = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—", "?"]
+_UNKNOWN += ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 _CURRENCY = r"^[$€£¥] ?|\s?[$€£¥]$"
 # Digits that name something: with a leading zero, too many for a quantity, or a telephone number.
 _CODE = r"^(0\d+|\d{19,}|\+\d{8,})$"
 _KEY_NAME = r"(?i:[\W_]ids?|^ids?|_ss?)$|[a-z](Id|ID)s?$"
 _DAY_OR_MONTH_FIRST = r"^(\d\d?)[./-](\d\d?)[./-](\d{4})\b"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_NAMED_MONTH = rf"^(\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )\d{{4}}$"
 
 
 def _numbers(cells: pl.Series, separator: str) -> pl.Series:
@@ -31,7 +34,9 @@ def _numbers(cells: pl.Series, separator: str) -> pl.Series:
 
 
 def _integers(cells: pl.Series, separator: str) -> pl.Series:
-    return _numbers(cells, separator).cast(pl.Int64, strict=False).cast(pl.String)
+    # In a whole number, the mark of 1,200 can only stand for thousands.
+    grouped = cells.str.replace("[.,]", "").set(~ambiguous_numbers(cells), None)
+    return _numbers(cells, separator).fill_null(grouped).cast(pl.Int64, strict=False).cast(pl.String)
 
 
 def _dates(cells: pl.Series, separator: str) -> pl.Series:
@@ -40,6 +45,10 @@ def _dates(cells: pl.Series, separator: str) -> pl.Series:
         milliseconds = (to_seconds(dated, separator) * 1000).round().cast(pl.Int64)
         return milliseconds.cast(pl.Datetime("ms")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
 
+    if cells.str.contains(_NAMED_MONTH).any():
+        words = cells.str.replace_all("[-, ]+", " ")
+        for order in ("%d %B %Y", "%B %d %Y"):
+            cells = words.str.to_date(order, strict=False).cast(pl.String).fill_null(cells)
     if not cells.str.contains(_DAY_OR_MONTH_FIRST).any():
         return read(cells)
     # The column as a whole shows which comes first. Where it does not, no date is guessed.
@@ -75,7 +84,9 @@ _READINGS = {
     "boolean": _Reading(_booleans, "(?i)^(true|false)$", "true or false"),
     "location": _Reading(_locations, r"^[-+]?\d\d?\.\d+ *, *[-+]?\d+\.\d+$", "a latitude,longitude on Earth"),
     "date": _Reading(
-        _dates, rf"^\d{{4}}[-/]\d\d?[-/]\d|{_DAY_OR_MONTH_FIRST}", "a clear date such as 2024-01-31"
+        _dates,
+        rf"^\d{{4}}[-/]\d\d?[-/]\d|{_DAY_OR_MONTH_FIRST}|{_NAMED_MONTH}",
+        "a clear date such as 2024-01-31",
     ),
     "decimal": _Reading(_numbers, _NUMBER, "a clear number such as 1234.5"),
     "integer": _Reading(_integers, _NUMBER, "a whole number such as 1234"),
@@ -104,9 +115,10 @@ def infer_type(table: Table, column: str) -> str:
     if converted.has_nulls():
         misfit = distinct.filter(converted.is_null())
         fault = _misfit(table, column, misfit[0], kind)
+        cure = "Mend such cells to sort or boost by it."
         if kind == "decimal" and ambiguous_numbers(misfit).all():
-            fault += " (its mark could be a decimal or a thousands mark)"
-        log.warning("%s, so the column is indexed as text. Mend such cells to sort or boost by it.", fault)
+            cure = f'If its mark stands for thousands, use --type "{column}=integer".'
+        log.warning("%s, so the column is indexed as text. %s", fault, cure)
         return "text"
     if kind == "decimal" and not distinct.str.contains(r"[.,]\d\d?\D*$").any():
         return "decimal" if converted.cast(pl.Int64, strict=False).has_nulls() else "integer"
