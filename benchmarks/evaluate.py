@@ -73,7 +73,7 @@ def check_agreement(name: str, means: Mapping[str, float], expected: Mapping[str
     )
 
 
-def race_processes(qrels: Path, run: Path, with_ranx: bool) -> list[list[object]]:
+def race_processes(qrels: Path, run: Path, with_ranx: bool) -> list[list[str]]:
     commands: dict[str, list[Any]] = {
         "tuner evaluate": [
             *TUNER,
@@ -100,7 +100,7 @@ def race_processes(qrels: Path, run: Path, with_ranx: bool) -> list[list[object]
     ]
 
 
-def race_calls(qrels_file: Path, run_file: Path, with_ranx: bool) -> list[list[object]]:
+def race_calls(qrels_file: Path, run_file: Path, with_ranx: bool) -> list[list[str]]:
     import pytrec_eval
 
     with qrels_file.open() as qrels_lines, run_file.open() as run_lines:

@@ -92,6 +92,14 @@ def test_scores_that_only_rise_draw_a_warning(tmp_path, caplog):
     assert "never fall" in caplog.text
 
 
+def test_ids_that_look_like_headings_are_ids(tmp_path):
+    assert reciprocal_ranks(saved(tmp_path, "query Q0 doc 1 2.5 rank\n"), {"query": {"doc": 1}}) == {
+        "query": 1
+    }
+    with pytest.raises(TunerError, match="score or rank"):
+        read_run(saved(tmp_path, "query,doc\n1,a\n"))
+
+
 def test_scores_are_doubles(tmp_path):
     run = saved(tmp_path, "q Q0 a 1 1.00000001 x\nq Q0 b 2 1 x\n")
     assert reciprocal_ranks(run, {"q": {"a": 1}}) == {"q": 1}

@@ -60,11 +60,12 @@ def document_word(doc_id: str) -> str:
 
 
 def _has_header(source: Source) -> bool:
+    """Whether an opening line names a query and a document column. Unlike a result, it holds no number."""
     for line in source.data[:_OPENING_BYTES].decode(errors="ignore").splitlines():
         cells = re.split(r"[,;|\t]", line) if re.search(r"[,;|\t]", line) else line.split()
         keys = set(map(name_key, cells))
-        roles = (QUERY_HEADINGS, headings.DOCUMENT, ("score", "rank"))
-        if not line.startswith("#") and all(keys.intersection(map(name_key, role)) for role in roles):
+        named = all(keys.intersection(map(name_key, role)) for role in (QUERY_HEADINGS, headings.DOCUMENT))
+        if named and not line.startswith("#") and not any(map(str.isdecimal, keys)):
             return True
     return False
 

@@ -65,14 +65,14 @@ def _grade_columns(run: "TrecRun", judgements: Judgements, depth: int | None) ->
     queries, doc_ids = pairs["query"].to_numpy().astype(np.intp), pairs["doc_id"]
     rows = run.index.find(numbers[queries], doc_ids)
     found = np.flatnonzero(rows >= 0)
-    queries, scores = queries[found], run.scores[rows[found]]
+    queries = queries[found]
     positions = positions_in_order(
         run.scores,
         run.offsets,
         numbers[queries],
-        scores,
+        rows[found],
         lambda at: doc_ids.gather(found[at]),
-        run.top_ids,
+        run.ids_between,
         depth,
     )
     lengths = np.where(numbers >= 0, np.diff(run.offsets)[numbers], 0)

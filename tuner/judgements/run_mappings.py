@@ -1,8 +1,11 @@
 """Grade results that are Python objects, touching each score once and only the judged ids."""
 
 import struct
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import islice, repeat
+from operator import getitem
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +18,7 @@ from tuner.judgements.run_order import (
     batches,
     offsets_of,
     positions_in_order,
+    rows_with,
     unsorted_queries,
 )
 from tuner.metrics.sparse import SparseGrades
@@ -47,48 +51,53 @@ def _place(
     batch = list(map(_as_scored, given, query_ids))
     lengths = np.fromiter(map(len, batch), np.intp)
     offsets = offsets_of(lengths)
-    scores = np.empty(offsets[-1])
-    judged_ids: list[str] = []
+    memory = np.empty(8 * offsets[-1], np.uint8).data
+    scores = np.frombuffer(memory)
     judged_scores: list[float] = []
-    for query_id, results, doc_ids, start in zip(query_ids, batch, judged, offsets.tolist(), strict=False):
+    for query_id, results, doc_ids, start in zip(
+        query_ids, batch, judged, (8 * offsets).tolist(), strict=False
+    ):
         try:
             # struct is the quickest way from Python's numbers to an array.
             packed = struct.Struct(f"{len(results)}d").pack(*results.values())
         except (struct.error, OverflowError) as error:
             raise _bad_score(query_id) from error
-        scores[start : start + len(results)] = np.frombuffer(packed)
-        judged_ids += doc_ids
+        memory[start : start + len(packed)] = packed
         judged_scores += map(results.get, doc_ids, repeat(_ABSENT))
     if np.isnan(scores).any():
-        raise _bad_score(query_ids[np.searchsorted(offsets, np.isnan(scores).argmax(), "right") - 1])
+        raise _bad_score(query_ids[bisect_right(offsets, np.isnan(scores).argmax()) - 1])
     unsorted = set(unsorted_queries(scores, offsets).tolist())
     as_given = scores.copy() if unsorted else scores
     for query in unsorted:
         own = scores[offsets[query] : offsets[query + 1]]
         own[:] = np.sort(own)[::-1]
 
-    def top_ids(query: int, count: int) -> list[str]:
+    def ids_between(query: int, start: int, stop: int) -> list[str]:
         if query not in unsorted:
-            return list(islice(batch[query], count))
-        order = np.argsort(-as_given[offsets[query] : offsets[query + 1]])[:count]
+            return list(islice(batch[query], start, stop))
+        order = np.argsort(-as_given[offsets[query] : offsets[query + 1]])[start:stop]
         return list(map(list(batch[query]).__getitem__, order.tolist()))
 
     def ids_of(entries: Indices) -> Iterable[str]:
-        return map(judged_ids.__getitem__, found[entries].tolist())
+        places = found[entries] - judged_offsets[queries[entries]]
+        listed = cache(lambda query: list(judged[query]))
+        return map(getitem, map(listed, queries[entries].tolist()), places.tolist())
 
     wanted: Floats = np.fromiter(judged_scores, np.float64, len(judged_scores))
     is_returned = ~np.isnan(wanted)
     found = np.flatnonzero(is_returned)
-    queries = np.repeat(np.arange(len(batch)), list(map(len, judged)))[found]
+    judged_offsets = offsets_of(np.fromiter(map(len, judged), np.intp))
+    queries = np.repeat(np.arange(len(batch)), np.diff(judged_offsets))[found]
+    rows = rows_with(scores, offsets, queries, wanted[found])
     return (
         lengths,
         is_returned,
-        positions_in_order(scores, offsets, queries, wanted[found], ids_of, top_ids, depth),
+        positions_in_order(scores, offsets, queries, rows, ids_of, ids_between, depth),
     )
 
 
 def _as_scored(results: Results, query_id: str) -> Mapping[str, float]:
-    if isinstance(results, dict | Mapping):
+    if isinstance(results, (dict, Mapping)):
         if isinstance(next(iter(results), ""), str):
             return results
         return dict(zip(map(str, results), results.values(), strict=True))

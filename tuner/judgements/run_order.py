@@ -7,6 +7,7 @@ Query i has `scores[offsets[i]:offsets[i + 1]]`.
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
-_BATCH_RESULTS = 2**17
+_BATCH_RESULTS = 2**18
 
 
 def batches(offsets: Indices) -> Iterable[tuple[int, int]]:
@@ -36,34 +37,45 @@ def unsorted_queries(scores: Floats, offsets: Indices) -> Indices:
     return filled[np.logical_or.reduceat(rises, offsets[filled])]
 
 
+def rows_with(scores: Floats, offsets: Indices, queries: Indices, wanted: Floats) -> Indices:
+    """A row with each wanted score, in queries whose `scores` fall."""
+    return _bisect(scores, offsets[queries], offsets[queries + 1], wanted, np.greater)
+
+
 def positions_in_order(
     scores: Floats,
     offsets: Indices,
     queries: Indices,
-    wanted: Floats,
+    rows: Indices,
     wanted_ids: Callable[[Indices], Iterable[str]],
-    top_ids: Callable[[int, int], list[str]],
+    ids_between: Callable[[int, int, int], list[str]],
     depth: int | None,
 ) -> Indices:
-    """The position of each wanted score in its query, whose `scores` fall.
+    """The position of each wanted result, given a row with its score, in queries whose `scores` fall.
 
-    `wanted_ids` gives the ids of some wanted results, and `top_ids(query, n)` those of its first n scores.
-    Ties that begin below `depth` are left unbroken.
+    `wanted_ids` gives the ids of some wanted results, and `ids_between(query, start, stop)` those at some of
+    a query's scores. Ties that begin below `depth` are left unbroken.
     """
-    starts, stops = offsets[queries], offsets[queries + 1]
-    first = _bisect(scores, starts, stops, wanted, np.greater)
-    positions = first - starts
-    tied = np.flatnonzero((first + 1 < stops) & (scores.take(first + 1, mode="clip") == wanted))
-    tied = tied if depth is None else tied[positions[tied] < depth]
-    ends = _bisect(scores, first[tied], stops[tied], wanted[tied], np.greater_equal) - starts[tied]
-    ties = zip(queries[tied].tolist(), wanted_ids(tied), positions[tied].tolist(), ends.tolist(), strict=True)
+    positions = rows - offsets[queries]
+    wanted = scores[rows]
+    above, below = (scores.take(rows + step, mode="clip") == wanted for step in (-1, 1))
+    tied = np.flatnonzero((above & (positions > 0)) | (below & (rows + 1 < offsets[queries + 1])))
+    first, last = offsets[queries[tied]], offsets[queries[tied] + 1]
+    starts, stops = (
+        _bisect(scores, first, last, wanted[tied], before) - first
+        for before in (np.greater, np.greater_equal)
+    )
+    if depth is not None:
+        tied, starts, stops = (values[starts < depth] for values in (tied, starts, stops))
     broken = []
-    for query, of_query in groupby(ties, key=lambda tie: tie[0]):
+    ties = zip(queries[tied].tolist(), starts.tolist(), stops.tolist(), wanted_ids(tied), strict=True)
+    for query, of_query in groupby(ties, key=itemgetter(0)):
         members = list(of_query)
-        ids = top_ids(query, max(end for _, _, _, end in members))
-        for start, end in {member[2:] for member in members}:
-            ids[start:end] = sorted(ids[start:end])
-        broken += [start + end - bisect_right(ids, own, start, end) for _, own, start, end in members]
+        spans = {(start, stop) for _, start, stop, _ in members}
+        top = min(spans)[0]
+        ids = ids_between(query, top, max(spans)[1])
+        rivals = {start: sorted(ids[start - top : stop - top]) for start, stop in spans}
+        broken += [stop - bisect_right(rivals[start], own) for _, start, stop, own in members]
     positions[tied] = broken
     return positions
 

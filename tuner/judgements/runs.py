@@ -78,8 +78,8 @@ class TrecRun:
     def index(self) -> PairIndex:
         return PairIndex(self.offsets, self.doc_ids)
 
-    def top_ids(self, query: int, count: int) -> list[str]:
-        ids = self.doc_ids.slice(self.offsets[query], count).to_list()
+    def ids_between(self, query: int, start: int, stop: int) -> list[str]:
+        ids = self.doc_ids.slice(self.offsets[query] + start, stop - start).to_list()
         return ids if self.doc_ids.dtype == pl.String else list(map(str, ids))
 
     def _without_repeats(self) -> "TrecRun":

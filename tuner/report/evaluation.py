@@ -1,6 +1,6 @@
 """The results of `evaluate` and `compare`, with their JSON and terminal views."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,8 @@ import numpy as np
 
 from tuner.metrics import Convention
 from tuner.metrics.grades import Scores
+from tuner.report.text_table import text_table
+from tuner.report.wording import counted, printable
 from tuner.stats import Comparison
 
 _ROUNDING = 1e-12
@@ -57,7 +59,7 @@ class Evaluation:
     def __str__(self) -> str:
         rows = [(name, f"{mean:.4f}") for name, mean in self.metrics.items()]
         empty = f" {self.without_results:,} had no results and score 0." if self.without_results else ""
-        return f"{_table(('metric', 'mean'), rows)}\n\n{self._method_text()}{empty}"
+        return f"{text_table(('metric', 'mean'), rows)}\n\n{self._method_text()}{empty}"
 
     def _outcome(self, per_query: bool) -> dict[str, Any]:
         outcome = {"metrics": self.metrics, "without_results": self.without_results, "depth": self.depth}
@@ -74,9 +76,8 @@ class Evaluation:
         }
 
     def _method_text(self) -> str:
-        count = len(self.query_ids)
         parts = [
-            f"{count:,} {'query' if count == 1 else 'queries'}",
+            counted(len(self.query_ids), "query", "queries"),
             "weighted by traffic" if self.weighted else "",
             f"top {self.depth:,} results" if self.depth else "",
             "unjudged results removed" if self.judged_only else "",
@@ -118,14 +119,14 @@ class SideBySide:
         rows = [
             (metric, name, *self._cells(name, metric)) for metric in first.metrics for name in self.systems
         ]
-        notes = [first._method_text(), f"Differences are from {_printable(self.baseline)}."]
+        notes = [first._method_text(), f"Differences are from {printable(self.baseline)}."]
         if self.groups < len(first.query_ids):
             notes.append(f"Intervals take the {self.groups:,} groups of queries as the unit.")
         if len(self.comparisons) > 1:
             notes.append(
                 f"Each metric's p-values are Holm-corrected for {len(self.comparisons)} comparisons."
             )
-        return "\n".join([_table(header, rows, labels=2), "", *notes])
+        return "\n".join([text_table(header, rows, labels=2), "", *notes])
 
     def _figures(self, name: str, metric: str) -> dict[str, Any]:
         mean = {"mean": self.systems[name].metrics[metric]}
@@ -165,17 +166,7 @@ def per_query_table(systems: Mapping[str, Evaluation]) -> str:
         for metric in first.scores
         for name, system in systems.items()
     }
-    return _table(("query", *columns), zip(first.query_ids, *columns.values(), strict=True))
+    return text_table(("query", *columns), zip(first.query_ids, *columns.values(), strict=True))
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
-    """Aligned text that never wraps, so that it survives a pipe. The first `labels` columns are names."""
-    columns = [list(map(_printable, column)) for column in zip(header, *rows, strict=True)]
-    for place, column in enumerate(columns):
-        width = min(max(map(len, column)), 60)
-        column[:] = [cell.ljust(width) if place < labels else cell.rjust(width) for cell in column]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)[1:-1]
+_table = text_table
