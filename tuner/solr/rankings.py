@@ -29,7 +29,7 @@ def rank_queries(
             return searcher.rank(queries[position], settings, depth)
         except QueryRejected as rejection:
             rejected[position] = rejection.reason
-            _stop_if_many(queries, dict(rejected))
+            stop_if_many_rejected(queries, dict(rejected))
             return None
 
     ranked = searcher.solr.map(rank, range(len(queries)), label)
@@ -39,7 +39,7 @@ def rank_queries(
 
 def report_rejected(queries: Sequence["Query"], reasons: Mapping[int, str]) -> None:
     """Name the rejected queries, given by position with Solr's reason; stop the job if they are many."""
-    _stop_if_many(queries, reasons)
+    stop_if_many_rejected(queries, reasons)
     for position in sorted(reasons)[:_NAMED]:
         log.warning(
             f"Solr rejects the query {_name(queries[position])}, so it is left out: {reasons[position]}."
@@ -49,7 +49,7 @@ def report_rejected(queries: Sequence["Query"], reasons: Mapping[int, str]) -> N
         log.warning(f"Solr rejects {len(others)} more, which are left out too: {names}.")
 
 
-def _stop_if_many(queries: Sequence["Query"], reasons: Mapping[int, str]) -> None:
+def stop_if_many_rejected(queries: Sequence["Query"], reasons: Mapping[int, str]) -> None:
     if len(reasons) > max(1, MOST_REJECTED * len(queries)) or len(reasons) == len(queries) > 0:
         position = min(reasons)
         raise TunerError(
