@@ -29,6 +29,10 @@ CONFIG = "".join(
         handler("/keyless", invariants=strs(fl="title")),
         handler("/mute", invariants=strs(echoParams="none")),
         handler("/macros", attributes='useParams="macros"'),
+        handler("/collapsed", EDISMAX + strs(fq="{!collapse field=shelf}", expand="true")),
+        handler(
+            "/reranked", EDISMAX + strs(rq="{!rerank reRankQuery=$rqq reRankDocs=20}", rqq="body:($${q})")
+        ),
         handler("/recent", EDISMAX + strs(boost="recip(ms(NOW,added),3.16e-11,1,1)")),
     ]
 )

@@ -3,7 +3,7 @@ import pytest
 from tests.support.faulty_proxy import FaultyProxy
 from tests.support.handlers import plain_search
 from tuner.errors import TunerError
-from tuner.solr.baseline import Baseline, read_baseline
+from tuner.solr.baseline import read_baseline
 from tuner.solr.client import Solr
 from tuner.solr.schema import read_schema
 
@@ -26,7 +26,6 @@ def test_tells_defaults_appends_and_invariants_apart(shop):
         "bf": "0.5",
     }
     assert baseline.invariants == {"mm": "1", "qs": "1"}
-    assert Baseline.from_dict(baseline.to_dict()) == baseline
 
 
 @pytest.mark.parametrize("name", ["/layered", "/macros"])

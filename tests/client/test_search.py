@@ -62,6 +62,25 @@ def test_a_handlers_display_defaults_are_switched_off(shop):
     assert searcher.solr.search(searcher.request(query("red"), {})).keys() == {"responseHeader", "response"}
 
 
+def test_display_parameters_among_the_settings_are_too(shop):
+    searcher = open_searcher(shop, {"wt": "xml", "hl": "true", "hl.fl": "title"})
+    settings = {"wt": "xml", "rows": "1", "start": "2", "facet": "true", "facet.field": "shelf"}
+    assert ranked(searcher, query("red boot"), settings) == plain_search(f"{shop}/select", "red boot")
+    answer = searcher.solr.search(searcher.request(query("red"), settings))
+    assert answer.keys() == {"responseHeader", "response"}
+
+
+@pytest.mark.parametrize("name", ["/collapsed", "/reranked"])
+def test_collapsing_and_reranking_stay(shop, name):
+    searcher = open_searcher(Solr(shop, name))
+    assert (
+        ranked(searcher, query("red"))
+        == plain_search(shop + name, "red")
+        != plain_search(f"{shop}/select", "red")
+    )
+    assert (searcher.baseline.appends, searcher.baseline.invariants) == ({}, {})
+
+
 def test_a_grouping_handler_ranks_its_groups(shop):
     answer = requests.get(f"{shop}/grouped", {"q": "red"}, timeout=30).json()
     heads = tuple(group["doclist"]["docs"][0]["sku"] for group in answer["grouped"]["shelf"]["groups"])
@@ -82,7 +101,19 @@ def test_date_math_uses_one_moment(shop):
 
 
 @pytest.mark.parametrize(
-    "name", ["/select", "/lucene", "/layered", "/showy", "/grouped", "/fixed", "/dismax", "/macros"]
+    "name",
+    [
+        "/select",
+        "/lucene",
+        "/layered",
+        "/showy",
+        "/grouped",
+        "/fixed",
+        "/dismax",
+        "/macros",
+        "/collapsed",
+        "/reranked",
+    ],
 )
 def test_documents_are_looked_up_whatever_the_handler_hides(shop, name):
     searcher = open_searcher(Solr(shop, name))
@@ -123,6 +154,17 @@ def test_a_rejected_query_is_named_and_left_out_and_many_stop_the_job(shop, capl
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_one_shard_is_distributed_only_if_it_has_replicas(
+    make_collection, shop_configset, solr_cloud, replicas
+):
+    searcher = open_searcher(
+        make_collection(products(30), shop_configset, server=solr_cloud, replicas=replicas)
+    )
+    assert searcher.request(query("red"), {}).get("shortCircuit") == ("false" if replicas > 1 else None)
+
+
+@pytest.mark.slow
 def test_solrcloud_is_searched_on_its_leaders(make_collection, shop_configset, solr_cloud):
     url = make_collection(products(), shop_configset, server=solr_cloud, shards=2, replicas=2)
     with FaultyProxy(url) as proxy:
@@ -131,7 +173,7 @@ def test_solrcloud_is_searched_on_its_leaders(make_collection, shop_configset, s
         assert searcher.baseline.invariants == {"mm": "1", "qs": "1"}
         assert ranked(searcher, query("red boot")) == plain_search(f"{url}/layered", "red boot")
         assert proxy.seen[-1].params["shards.preference"] == ["replica.leader:true"]
-    for name in ("/select", "/layered", "/grouped"):
+    for name in ("/select", "/layered", "/grouped", "/reranked"):
         searcher = open_searcher(Solr(url, name))
         assert searcher.missing(map(str, range(302))) == {"300", "301"}
         assert searcher.titles(["2"]) == {"2": products()[2]["title"]}

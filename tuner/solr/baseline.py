@@ -1,7 +1,7 @@
 """What a handler does today, found by asking it and not by reading its configuration."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from tuner.errors import TunerError, log
@@ -19,6 +19,8 @@ _PROBE: Params = {
     "omitHeader": "false",
     "indent": "false",
 }
+# Stand-ins where a repeat is not harmless: results collapse only once, and faceting drops repeated values.
+_REPEATABLE = {"q": _WORD, "fq": "", "expand": "false", "facet": "false"}
 # What SolrCloud adds to a request on its way.
 _ROUTING = ("rid", "_forwardedCount", "_stateVer_", "collection")
 
@@ -46,13 +48,6 @@ class Baseline:
         }
         return self.defaults | added | self.invariants
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Baseline":
-        return cls(**stored)
-
 
 def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseline:
     """Read the handler's parameters in two searches. `params` are those that the application sends."""
@@ -61,13 +56,10 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
         raise TunerError("The parameter q comes from each judged query. Leave it out of --param.")
     probe = {name: value for name, value in sent.items() if name not in _PROBE} | _PROBE
     merged, cloud = _echo(solr, probe)
-    # Send each parameter's own first value, more times than it has values: that is always valid, and the
+    # Send each parameter's own first value, more times than it has values: that is valid, and the
     # echo is then the same as before for an invariant, and otherwise the probe followed by the appends.
     repeated = {name: given[:1] * (len(given) + 1) for name, given in merged.items()}
-    repeated["q"] = [_WORD] * 2
-    if "facet" in merged:
-        # Faceting drops repeats of its own parameters.
-        repeated["facet"] = ["false"] * 2
+    repeated |= {name: [safe] * len(repeated[name]) for name, safe in _REPEATABLE.items() if name in merged}
     echoed, _ = _echo(solr, probe | repeated)
 
     defaults, appends, invariants = {}, {}, {}

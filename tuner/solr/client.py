@@ -59,8 +59,10 @@ class Solr:
         ca_bundle: str | Path | None = None,
         client_cert: ClientCert | None = None,
     ) -> None:
-        if not (concurrency >= 1 and timeout > 0 and (max_qps is None or max_qps > 0)):
-            raise TunerError("Concurrency, timeout and max_qps must be above 0.")
+        if not (concurrency >= 1 and 0 < timeout <= 3600 and (max_qps is None or max_qps >= 0.01)):
+            raise TunerError(
+                "Give a concurrency of 1 or more, a timeout up to 3600 s, and a max-qps from 0.01."
+            )
         self.handler = "/" + handler.strip("/")
         self.url, self._credentials = split_url(url, self.handler)
         self.origin = "/".join(self.url.split("/")[:3])

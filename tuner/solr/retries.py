@@ -17,8 +17,8 @@ Answer = TypeVar("Answer")
 ATTEMPTS = 12
 # A Solr that has answered before gets this long to come back, which covers a restart.
 OUTAGE_SECONDS = 45.0
-# A search that takes this long, and twenty times as long as usual, is more likely lost than slow.
-STALL_SECONDS = 2.0
+# A search that takes this long, and four times as long as the slowest of late, is more likely lost than slow.
+STALL_SECONDS = 1.0
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.02, max=2)
 
 
@@ -27,12 +27,11 @@ class Patience:
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
-        self._usual_seconds: float | None = None
+        self._slowest: float | None = None
         self._worker = threading.local()
 
     def note_answer(self, seconds: float) -> None:
-        usual = self._usual_seconds or seconds
-        self._usual_seconds = 0.9 * usual + 0.1 * seconds
+        self._slowest = max(seconds, 0.99 * (self._slowest or 0.0))
 
     def give_up_on(self, stop: threading.Event) -> None:
         """Make this thread's retries end as soon as `stop` is set."""
@@ -93,10 +92,10 @@ class Patience:
         if isinstance(met[-1], ServerError) and not outlast_500:
             return sum(isinstance(fault, ServerError) for fault in met) >= ATTEMPTS // 2
         tried_enough = len(met) >= ATTEMPTS or seconds > max(OUTAGE_SECONDS, 3 * self._timeout)
-        if self._usual_seconds is None:
+        if self._slowest is None:
             return tried_enough or seconds > self._timeout or isinstance(met[-1], Unreachable)
         return tried_enough and seconds > OUTAGE_SECONDS
 
     def _allowance(self, met: list[Passing]) -> float:
-        stalls = sum(isinstance(fault, TimedOut) for fault in met) if met else 0
-        return min(self._timeout, max(STALL_SECONDS, 20 * (self._usual_seconds or 0.25)) * 3**stalls)
+        stalls = sum(isinstance(fault, TimedOut) for fault in met)
+        return min(self._timeout, max(STALL_SECONDS, 4 * (self._slowest or STALL_SECONDS)) * 3**stalls)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tuner.errors import TunerError, log
+from tuner.progress import progress
 from tuner.solr.baseline import Baseline, read_baseline
 from tuner.solr.client import Solr, as_solr
 from tuner.solr.params import Params, first, from_pairs, is_on, pack, values
@@ -17,18 +18,16 @@ from tuner.solr.schema import Schema, read_schema
 if TYPE_CHECKING:
     from tuner.judgements import Query
 
-# Work that changes no ranking, and tolerance that would let a partial one through. Each is sent only to a
-# handler that has it on.
+# Work that changes no ranking, and limits that would cut one short. Each is sent only where it is on.
+_FEATURES = ("facet", "hl", "spellcheck", "stats", "mlt", "terms", "tv", "suggest", "clustering", "expand")
 _SWITCHED_OFF: Params = {
-    **dict.fromkeys(("facet", "hl", "spellcheck", "stats", "mlt", "terms", "tv", "suggest"), "false"),
-    **dict.fromkeys(
-        ("clustering", "expand", "debug", "debugQuery", "shards.info", "shards.tolerant"), "false"
-    ),
+    **dict.fromkeys((*_FEATURES, "debug", "debugQuery", "shards.info", "shards.tolerant"), "false"),
     "start": "0",
+    "timeAllowed": "-1",
 }
-_NO_LIMITS: Params = {"timeAllowed": "-1"}
-# Replicas count deleted documents differently, and so score differently.
-_LEADERS: Params = {"shards.preference": "replica.leader:true", "shortCircuit": "false"}
+# The form of an answer is the caller's to choose, whatever the application asks for.
+_FORM = frozenset(("fl", "rows", "wt", "echoParams", "omitHeader", "indent"))
+_LOOKUP_NEEDS = frozenset(("q", "fq", "rq", "fl", "rows", "start", "group"))
 _IDS_PER_REQUEST = 1000
 
 
@@ -53,33 +52,28 @@ class Searcher:
         self.schema = schema
         self.escape = escape
         self.now = int(first(baseline.effective, "NOW") or time.time() * 1000) if now is None else now
-        effective = baseline.effective
-        self._macros = first(effective, "expandMacros") != "false"
-        self._fixed: Params = {name: off for name, off in _SWITCHED_OFF.items() if name in effective}
-        self._fixed |= {name: off for name, off in _NO_LIMITS.items() if name in effective}
-        self._fixed |= {"NOW": str(self.now)} | (_LEADERS if baseline.cloud else {})
-        if any(name.startswith("json.facet") for name in effective):
-            self._fixed["facet"] = "false"
-        if is_on(effective, "group"):
-            self._fixed["group.main"] = "true"
-        self._sent = {
-            name: value
-            for name, value in baseline.sent.items()
-            if name not in ("fl", "rows", "wt", "echoParams", "omitHeader")
-        }
+        self._macros = first(baseline.effective, "expandMacros") != "false"
+        self._fixed = _plain_results(baseline.effective) | {"NOW": str(self.now)}
+        if baseline.cloud:
+            self._fixed |= self._leaders_only()
         self._warned_of_rows = False
 
     def request(self, query: "Query", settings: Params) -> Params:
         """The parameters that rank `query` with `settings` laid over the baseline; `fl` and `rows` aside."""
-        request = self._sent | settings
+        request = self.baseline.sent | settings
         if query.params or query.filters:
             own = from_pairs((name, self._plain(value)) for name, value in query.params)
             filters = [*map(self._plain, query.filters), *values(own, "fq")]
             # One fq in a request replaces all the default ones, so those go with it.
             shared = values(request if "fq" in request else self.baseline.defaults, "fq")
-            request = self._sent | own | settings | ({"fq": pack(shared + filters)} if filters else {})
+            request = (
+                self.baseline.sent | own | settings | ({"fq": pack(shared + filters)} if filters else {})
+            )
         text = query.text or ""
-        return request | self._fixed | {"q": self._plain(escape_syntax(text) if self.escape else text)}
+        for name in _FORM.intersection(request):
+            del request[name]
+        request |= _plain_results(request) | self._fixed
+        return request | {"q": self._plain(escape_syntax(text) if self.escape else text)}
 
     def rank(self, query: "Query", settings: Params, depth: int) -> Hits:
         """The top `depth` results. Raises QueryRejected where Solr refuses the query."""
@@ -134,6 +128,16 @@ class Searcher:
             :16
         ]
 
+    def _leaders_only(self) -> Params:
+        """Replicas count deleted documents differently, and so score differently."""
+        leaders: Params = {"shards.preference": "replica.leader:true"}
+        # One shard answers from any replica unless it is made to distribute, which doubles Solr's work.
+        distributed = leaders | {"shortCircuit": "false"}
+        probe = self._unranked("-*:*") | distributed | {"rows": "0", "shards.info": "true"}
+        shards = self.solr.search(probe).get("shards.info", {})
+        has_one_replica = len(shards) == 1 and re.fullmatch(r"https?://[^|]+", next(iter(shards)))
+        return leaders if has_one_replica else distributed
+
     def _plain(self, text: str) -> str:
         return without_macros(text) if self._macros else text
 
@@ -154,8 +158,9 @@ class Searcher:
     def _unranked(self, query: str) -> Params:
         """A request for a query in Lucene's syntax, with all that a request can switch off, off."""
         request = self._fixed | {"defType": "lucene", "q": query, "fq": "", "sort": "", "group": "false"}
-        if "rq" in self.baseline.defaults:
-            request["rq"] = ""
+        if "rq" in self.baseline.effective:
+            # An empty one is an error, so rerank by a query that matches nothing.
+            request["rq"] = "{!rerank reRankQuery='-*:*' reRankDocs=1}"
         if first(self.baseline.invariants, "defType") in ("dismax", "edismax"):
             request |= {"q": "", "q.alt": query, "bq": "", "bf": "", "boost": ""}
         return request
@@ -165,13 +170,7 @@ class Searcher:
         if self.schema.require(key).kind == "number":
             ids = {one for one in ids if re.fullmatch(r"-?[0-9]{1,18}", one)}
         shape: Params = {"fl": [key, *fields], "expandMacros": "false"}
-        constrained = "fq" in self.baseline.appends or self.baseline.invariants.keys() & {
-            "q",
-            "fq",
-            "fl",
-            "rows",
-            "group",
-        }
+        constrained = "fq" in self.baseline.appends or not _LOOKUP_NEEDS.isdisjoint(self.baseline.invariants)
 
         def fetch(batch: list[str]) -> list[dict[str, Any]]:
             if constrained:
@@ -198,7 +197,18 @@ def open_searcher(
 ) -> Searcher:
     """Read a handler's baseline and its collection's schema. `params` are what the application sends."""
     client = as_solr(solr)
-    return Searcher(client, read_baseline(client, params), read_schema(client, id_field), escape, now)
+    with progress("Reading the handler"):
+        return Searcher(client, read_baseline(client, params), read_schema(client, id_field), escape, now)
+
+
+def _plain_results(params: Params) -> Params:
+    """What to send so that a search with `params` gives one whole list of documents, and nothing else."""
+    plain = {name: _SWITCHED_OFF[name] for name in params if name in _SWITCHED_OFF}
+    if any(name.startswith("json.facet") for name in params):
+        plain["facet"] = "false"
+    if is_on(params, "group"):
+        plain["group.main"] = "true"
+    return plain
 
 
 def _as_text(value: Any) -> str:
