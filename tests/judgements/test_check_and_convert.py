@@ -90,10 +90,10 @@ def test_solr_shows_missing_ids_and_queries_that_fail(write, make_collection):
     )
     result = run("check", "--judgements", path, "--solr", url, "--json")
     assert {problem["kind"]: problem["examples"] for problem in json.loads(result.stdout)["problems"]} == {
-        "missing_documents": ['"gone"', '"7"'],
-        "unreachable_queries": ['"hat"'],
-        "no_results": ['"zebra"', '"hat"'],
-        "rejected_queries": ['"wool"'],
+        "missing_documents": ["gone", "7"],
+        "unreachable_queries": ["hat"],
+        "no_results": ["zebra", "hat"],
+        "rejected_queries": ["wool"],
     }
 
 
@@ -113,6 +113,12 @@ def test_trec_files_are_read_by_pytrec_eval_and_by_tuner(write, tmp_path):
     assert list(pytrec_eval.parse_qrel(qrels.read_text().splitlines()).values()) == list(GRADES.values())
     back = read_judgements(qrels, queries=tmp_path / "qrels.topics.tsv")
     assert {query.text: query.grades for query in back.queries} == GRADES
+
+
+def test_convert_can_report_as_json(write, tmp_path):
+    arguments = ["convert", "--judgements", write(QRELS), "--to", "csv", "--json"]
+    assert json.loads(run(*arguments).stdout)["text"].startswith("query_id,doc_id,grade\n1,007,3\n")
+    assert json.loads(run(*arguments, "--out", tmp_path / "o.csv").stdout)["path"] == str(tmp_path / "o.csv")
 
 
 def test_what_trec_cannot_hold_is_said(write):

@@ -49,6 +49,22 @@ def test_qrels_take_their_text_from_topics(write, form):
     assert (judgements.format, judgements.ids, by_text(judgements)) == ("trec", ("1", "2"), GRADES)
 
 
+def test_qrels_saved_by_a_spreadsheet_are_still_read(write):
+    assert (
+        read_judgements(write(lines("", "{n};Q0;{d};{g}"))).queries == read_judgements(write(QRELS)).queries
+    )
+
+
+def test_a_choice_between_two_grade_columns_is_said(write, caplog):
+    assert read_judgements(write("query,sku,rating,relevance\ntent,5,4.5,1\n")).grades == [{"5": 1}]
+    assert '"relevance" is read as the grade, and not "rating"' in caplog.text
+
+
+def test_a_column_can_be_ignored(write):
+    path = write("query,doc_id,grade,weight\ntent,5,1,2 kg\n")
+    assert read_judgements(path, weight_column="").weights.tolist() == [1]
+
+
 def test_qrels_alone_ask_for_topics_before_a_search(write):
     with pytest.raises(TunerError, match=r"2 of 2 queries have no text.*--queries"):
         read_judgements(write(QRELS)).require_text()
@@ -211,6 +227,7 @@ def test_column_options_name_what_the_header_does_not(write):
             "query,doc_id,grade\ntent,5,1\ntent,6,2\nTotal,11,3\n",
             'j.txt:4: "Total" looks like a row of totals',
         ),
+        ("query,listing,relevant\ntent,5,yes\ntent,6,no\n", "there is no doc_id column"),
         ("query,doc_id,grade\ntent,5,\n", "no row has a grade"),
         ("query,doc_id,clicks\ntent,5,310\n", 'none of "clicks" is clearly the grade'),
         ("query,doc_id,grade,weight\ntent,5,1,-1\n", 'j.txt:2: weight "-1" is negative'),
@@ -220,6 +237,11 @@ def test_column_options_name_what_the_header_does_not(write):
             'j.txt:3: query "tent" has another weight on line 2',
         ),
         ("qid,query,doc_id,grade\n1,tent,5,1\n1,hat,6,1\n", 'j.txt:3: query "1" has another text on line 2'),
+        (
+            "query|fq|location|relevant\ntent|a:b&qt=/update||5\n",
+            'j.txt:2: a query may not set the parameter "qt"',
+        ),
+        ("query,doc_id,grade,params\ntent,5,1,stream.body=x\n", 'may not set the parameter "stream.body"'),
         ("1 0 a 1\n# note\n1 0 b\n1 0 c 1\n", "j.txt:3: expected four fields"),
         ("1 0 a 1\n1 0 b 1 1\n1 0 c 1\n", "j.txt:2: expected four fields"),
         ("1 0 a x\n1 0 b 1\n", 'j.txt:1: grade "x" is not a number'),

@@ -80,6 +80,12 @@ def test_options_for_the_first_file_leave_a_further_sheet_alone(write, tmp_path,
     assert (grades["5"], grades["é"]) == (1, 0)
 
 
+def test_a_query_that_a_spreadsheet_made_unrecognisable_is_named(write, caplog):
+    sheet = write(",".join([*QUERY_COLUMNS, "doc_id", "grade"]) + "\n03-Apr,03-Apr,,,1,03-Apr,b,1\n", "more")
+    read_judgements([write("query,doc_id,grade\n3/4,a,1\n"), sheet])
+    assert 'no earlier file has: 1 ("03-Apr")' in caplog.text
+
+
 def test_a_sheet_that_nobody_filled_in_is_named(write, caplog):
     read_judgements([write(QRELS), write("query_id,doc_id,grade\n1,new,\n", "more.csv")])
     assert 'Files without any grade: 1 ("more.csv")' in caplog.text

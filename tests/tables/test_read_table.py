@@ -158,6 +158,7 @@ def test_lines_count_blank_rows_and_breaks_inside_cells(read):
         ('a,b\n1,2\n3,"cut off\n', r"t\.csv:3: a quotation mark opens a cell"),
         ("a,b\n" + "1," * 20_000, "too many"),
         ("a,b\n", "no rows below the header"),
+        (b"a,b\n" + "é,1\n".encode() * 300_000 + b"\xe9,2\n", r"t\.csv:300002: this is not utf-8"),
         (" \n", "empty"),
         (b"\xef\xbb\xbf", "empty"),
         (",,\n", "every cell is blank"),

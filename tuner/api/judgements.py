@@ -59,6 +59,8 @@ def convert(
     if to not in ("csv", "trec"):
         raise TunerError(f'Judgements cannot be converted to "{to}". {suggest(to, ("csv", "trec"))}')
     read = as_judgements(judgements)
+    if topics is not None:
+        read.require_text()
     stream = io.StringIO()
     with progress("Converting judgements"):
         if to == "csv":

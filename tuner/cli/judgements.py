@@ -55,7 +55,8 @@ def check(
     type=click.Path(dir_okay=False),
     help="Write id<TAB>text lines here. Default for qrels: NAME.topics.tsv beside --out.",
 )
-def convert(judgements: "Judgements", to: str, out: str | None, topics: str | None) -> None:
+@json_option
+def convert(judgements: "Judgements", to: str, out: str | None, topics: str | None, as_json: bool) -> None:
     """Rewrite judgements as plain CSV or TREC qrels.
 
     \b
@@ -65,5 +66,8 @@ def convert(judgements: "Judgements", to: str, out: str | None, topics: str | No
     from tuner.api import judgements as api
 
     text = api.convert(judgements, to, out, topics=topics)
-    if out is None:
+    if as_json:
+        counts = {"queries": len(judgements), "judgements": judgements.pairs.height}
+        print_json(counts | ({"text": text} if out is None else {"path": out}))
+    elif out is None:
         click.echo(text.encode(), nl=False)

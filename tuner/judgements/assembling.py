@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from tuner.errors import TunerError, suggest
 from tuner.judgements.combining import RULES, combine_pairs
-from tuner.judgements.identity import QueryRegister
+from tuner.judgements.identity import QueryRegister, number_by_id
 from tuner.judgements.judgements import Judgements, Reading, Tabulated
-from tuner.judgements.problems import EXAMPLES, Problem
-from tuner.judgements.query import Query
+from tuner.judgements.problems import MAX_EXAMPLES, Problem
+from tuner.judgements.query import QUERY_COLUMNS, Query
 from tuner.judgements.ratings import Ratings
 from tuner.judgements.topics import Topics
 from tuner.tables import shown
+
+_DAMAGED_ID = r"^([0-9]([.,][0-9]+)?E\+[0-9]+|[0-9]+[.,]0|#(NAME\?|REF!|VALUE!|N/A))$"
 
 
 def assemble(
@@ -23,20 +26,16 @@ def assemble(
     rule = combine or files[0].combine
     if rule not in RULES:
         raise TunerError(f"There is no rule {shown(rule)} to combine ratings by. {suggest(rule, RULES)}")
-    register = QueryRegister()
     files = [_keyed_by_topic(file, topics) for file in files]
-    numbered = [file.rows.select(register.number(file).alias("query"), "doc_id", "grade") for file in files]
+    numbered, queries, merging_problems = _identify(files, topics)
     rows = pl.concat(numbered)
     rated = rows.drop_nulls("grade")
     names = tuple(file.name for file in files)
     if rated.is_empty():
         raise TunerError(f"{', '.join(names)}: no row has a grade. Fill in the grades.")
     pairs, conflicts = combine_pairs(rated, rule, any(file.pooled for file in files))
-    queries = register.queries(topics.texts_for(files) if topics else {})
-    for file, its_rows in zip(files, numbered, strict=True):
-        if file.counts_repeats:
-            _note_repeats(queries, its_rows)
-    kept = pairs["query"].unique(maintain_order=True).to_list()
+    kept = pairs["query"].unique(maintain_order=True)
+    left_out = np.setdiff1d(np.arange(len(queries)), kept.to_numpy(), assume_unique=True)
     problems = [
         *(problem for file in files for problem in file.problems),
         *Problem.among(
@@ -44,8 +43,21 @@ def assemble(
             [Path(file.name).name for file in files if not file.rows["grade"].count()],
             "Files without any grade. Fill in their grade column.",
         ),
+        *Problem.among(
+            "damaged_ids",
+            pairs["doc_id"]
+            .filter(pairs["doc_id"].str.contains(_DAMAGED_ID))
+            .unique(maintain_order=True)
+            .to_list(),
+            "Document ids that a spreadsheet may have changed. Restore them, in a column formatted as text.",
+        ),
         *_conflicts(conflicts, queries, rule),
-        *_merging_problems(register, [queries[at] for at in sorted(set(range(len(queries))) - set(kept))]),
+        *Problem.among(
+            "unrated_queries",
+            [queries[at].label for at in left_out],
+            "Queries without any rating. They are left out until they have one.",
+        ),
+        *merging_problems,
     ]
     unrated = rows["doc_id"].count() - rated.height
     reading = Reading(
@@ -56,6 +68,27 @@ def assemble(
     if not any(query.weight for query in queries):
         raise TunerError(f"{', '.join(names)}: every query has the weight 0. Give some a weight.")
     return Tabulated(queries, pairs, format, reading)
+
+
+def _identify(
+    files: Sequence[Ratings], topics: Topics | None
+) -> tuple[list[pl.DataFrame], Sequence[Query], list[Problem]]:
+    """Each file's rows as query (a position), doc_id and grade; the queries; and what merging met."""
+    first = files[0]
+    if (
+        len(files) == 1
+        and not (topics or first.counts_repeats)
+        and set(QUERY_COLUMNS) & set(first.rows.columns) == {"query_id"}
+    ):
+        numbers, bare = number_by_id(first)
+        return [first.rows.select(numbers.alias("query"), "doc_id", "grade")], bare, []
+    register = QueryRegister()
+    numbered = [file.rows.select(register.number(file).alias("query"), "doc_id", "grade") for file in files]
+    queries = register.queries(topics.texts_for(files) if topics else {})
+    for file, rows in zip(files, numbered, strict=True):
+        if file.counts_repeats:
+            _note_repeats(queries, rows)
+    return numbered, queries, _merging_problems(register)
 
 
 def _keyed_by_topic(file: Ratings, topics: Topics | None) -> Ratings:
@@ -75,8 +108,8 @@ def _conflicts(conflicts: pl.DataFrame, queries: Sequence[Query], rule: str) -> 
     if conflicts.is_empty():
         return []
     examples = tuple(
-        f"{shown(doc_id)} for {shown(queries[at].label)}"
-        for at, doc_id in conflicts.select("query", "doc_id").head(EXAMPLES).iter_rows()
+        f"{doc_id} for {queries[at].label}"
+        for at, doc_id in conflicts.select("query", "doc_id").head(MAX_EXAMPLES).iter_rows()
     )
     message = (
         f"Pairs whose ratings conflict. They are combined by the rule {rule}; --combine chooses another."
@@ -84,12 +117,12 @@ def _conflicts(conflicts: pl.DataFrame, queries: Sequence[Query], rule: str) -> 
     return [Problem("conflicts", conflicts.height, message, examples)]
 
 
-def _merging_problems(register: QueryRegister, unrated: Sequence[Query]) -> list[Problem]:
+def _merging_problems(register: QueryRegister) -> list[Problem]:
     return [
         *Problem.among(
-            "unrated_queries",
-            [query.label for query in unrated],
-            "Queries without any rating. They are left out until they have one.",
+            "unmatched_queries",
+            register.unmatched,
+            "Queries of a further sheet that no earlier file has. If a spreadsheet changed them, restore them.",
         ),
         *Problem.among(
             "reused_ids",

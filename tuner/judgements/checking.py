@@ -9,7 +9,6 @@ from tuner.judgements.judgements import Judgements
 from tuner.judgements.problems import Problem
 from tuner.judgements.query import Query, spelling_key
 
-_SPREADSHEET_NUMBER = r"^\d[.,]\d+E\+\d+$|^\d+[.,]0$|^#(NAME\?|REF!|VALUE!|N/A)$"
 _HIGHEST_FOR_EXPONENTIAL_GAIN = 10
 
 
@@ -29,7 +28,6 @@ class Check:
 
 def find_problems(judgements: Judgements) -> list[Problem]:
     queries = judgements.queries
-    doc_ids = judgements.pairs["doc_id"]
     return [
         *judgements.reading.problems,
         *Problem.among(
@@ -46,11 +44,6 @@ def find_problems(judgements: Judgements) -> list[Problem]:
             "no_text",
             [query.id for query in queries if query.text is None],
             "Queries without text. A run file can be scored, but Solr can be searched only with --queries.",
-        ),
-        *Problem.among(
-            "damaged_ids",
-            doc_ids.filter(doc_ids.str.contains(_SPREADSHEET_NUMBER)).unique(maintain_order=True).to_list(),
-            "Document ids that a spreadsheet may have changed. Restore them, in a column formatted as text.",
         ),
         *_scale_problems(judgements),
     ]

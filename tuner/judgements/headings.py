@@ -18,31 +18,16 @@ QUERY_ID = ("query_id", "qid", "topic_id", "topic", "question_id")
 DOCUMENT = (
     *("doc_id", "document_id", "docno", "corpus_id", "product_id", "product_uid", "item_id", "sku", "asin"),
     *("result_id", "passage_id", "article_id", "pid", "did", "document", "doc", "id", "url"),
+    *("product", "item", "result"),
+)
+FINAL_GRADE = (
+    *("final_grade", "final_rating", "final_relevance", "final_label", "final_judgement", "final_judgment"),
+    *("final_score", "final", "consensus"),
 )
 GRADE = (
-    *("final_grade", "final_rating", "final_relevance", "final_label", "final_judgement", "final_judgment"),
-    *(
-        "final_score",
-        "final",
-        "consensus",
-        "grade",
-        "rating",
-        "relevance",
-        "relevancy",
-        "judgement",
-        "judgment",
-    ),
-    *(
-        "label",
-        "relevance_grade",
-        "relevance_score",
-        "esci_label",
-        "gain",
-        "rel",
-        "relevant",
-        "is_relevant",
-        "score",
-    ),
+    *FINAL_GRADE,
+    *("grade", "relevance", "relevancy", "relevance_grade", "relevance_score", "judgement", "judgment"),
+    *("rating", "esci_label", "label", "gain", "rel", "relevant", "is_relevant", "score"),
 )
 FILTER = ("fq", "filter_query")
 # Columns that are neither a grade nor a rater, whatever they hold.

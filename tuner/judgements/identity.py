@@ -1,6 +1,6 @@
 """Which rows, in one file or several, belong to the same query."""
 
-import unicodedata
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -9,11 +9,17 @@ from typing import Any
 import polars as pl
 
 from tuner.errors import TunerError
-from tuner.judgements.query import QUERY_COLUMNS, Query, parse_request, spelling_key
-from tuner.judgements.ratings import Ratings
+from tuner.judgements.query import QUERY_COLUMNS, BareQueries, Query, parse_request, spelling_key
+from tuner.judgements.ratings import Ratings, as_typed
 from tuner.tables import shown
 
-_DETAILS = ("query", "request", "weight", "group")
+_REROUTING = re.compile(r"qt|wt|collection|expr|useParams|(shards?|stream|json)(\..*)?")
+_OTHER_CURE = {
+    "query": "give each its own query_id",
+    "request": "give each its own query_id",
+    "weight": 'ignore the column with --weight-column ""',
+    "group": 'ignore the column with --group-column ""',
+}
 
 
 @dataclass(slots=True)
@@ -56,27 +62,29 @@ class QueryRegister:
         self._by_search: dict[tuple[Any, ...], _Entry] = {}
         self.renumbered: list[str] = []
         self.reworded: list[str] = []
+        self.unmatched: list[str] = []
 
     def number(self, file: Ratings) -> pl.Series:
         """Each row's query, as a position in `queries()`."""
         present = [column for column in QUERY_COLUMNS if column in file.rows.columns]
-        first_rows = file.rows.with_row_index().select(pl.col("index").first().over(present)).to_series()
-        distinct = first_rows.unique().sort()
+        distinct, numbers = _distinct_rows(file.rows.select(present))
         cells = (pl.col(name) if name in present else pl.lit(None).alias(name) for name in QUERY_COLUMNS)
+        typed = (as_typed(pl.col(name)) for name in ("query", "fq", "group") if name in present)
+        heads = file.rows[distinct].with_columns(typed).select(*cells, "place")
         entries = [
             _Entry(
                 query_id,
-                _as_typed(text),
+                text,
                 parse_request(fq, params) if fq or params else None,
                 weight,
                 group,
                 file,
                 place,
             )
-            for query_id, text, fq, params, weight, group, place in file.rows[distinct]
-            .select(*cells, "place")
-            .iter_rows()
+            for query_id, text, fq, params, weight, group, place in heads.iter_rows()
         ]
+        for entry in entries:
+            _refuse_rerouting(entry)
         shares_ids = self._shares_ids(entries)
         resaved = {entry.resaved: entry for entry in reversed(self._entries)}
         own_ids: dict[str, _Entry] = {}
@@ -90,8 +98,7 @@ class QueryRegister:
                 if query_id is not None:
                     own_ids[query_id] = known
             positions.append(known.position)
-        by_row = pl.zeros(len(first_rows), pl.UInt32, eager=True).scatter(distinct, positions)
-        return by_row.gather(first_rows)
+        return pl.Series(positions, dtype=pl.UInt32).gather(numbers)
 
     def queries(self, texts: Mapping[str, str]) -> list[Query]:
         """Every query, without grades. One that has no id takes its text, with a number if that is in use."""
@@ -114,7 +121,7 @@ class QueryRegister:
                     numbers[base] = next(further)
                     query_id = f"{base} #{numbers[base]}"
                 taken.add(query_id)
-            text = _as_typed(texts.get(query_id)) or entry.query
+            text = texts.get(query_id) or entry.query
             group = entry.group or (groups.get(spelling_key(text)) if groups and text else None)
             filters, params = entry.request or ((), ())
             weight = 1.0 if entry.weight is None else entry.weight
@@ -143,6 +150,8 @@ class QueryRegister:
             return self._update(twin, entry)
         if resaved and entry.query_id and entry.resaved in resaved:
             return resaved[entry.resaved]
+        if resaved and set(QUERY_COLUMNS) <= set(entry.file.rows.columns):  # a sheet that tuner wrote
+            self.unmatched.append(str(entry.query or entry.query_id))
         entry.position = len(self._entries)
         self._entries.append(entry)
         self._by_search.setdefault(entry.search, entry)
@@ -155,28 +164,47 @@ class QueryRegister:
             entry.query or entry.query_id or ""
         ):
             entry.group = None  # the default, written out and perhaps damaged since
-        for detail in _DETAILS:
+        for detail in _OTHER_CURE:
             if getattr(known, detail) is None:
                 setattr(known, detail, getattr(entry, detail))
             elif known.file is entry.file and known.differs(entry, detail):
                 what = {"query": "text", "request": "fq"}.get(detail, detail)
                 raise TunerError(
                     f"{entry.file.name}:{entry.place}: query {shown(known.query_id or known.query)} has "
-                    f"another {what} on line {known.place}. Make them agree, or give each its own query_id."
+                    f"another {what} on line {known.place}. Make them agree, or {_OTHER_CURE[detail]}."
                 )
         self._by_search.setdefault(known.search, known)
         return known
+
+
+def number_by_id(file: Ratings) -> tuple[pl.Series, BareQueries]:
+    """`QueryRegister`'s result for a lone file of ids, with no Python object for each of its many queries."""
+    distinct, numbers = _distinct_rows(file.rows.select("query_id"))
+    return numbers, BareQueries(tuple(file.rows["query_id"].gather(distinct).to_list()))
+
+
+def _distinct_rows(rows: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """Where each distinct row first stands, and every row's number among those."""
+    runs = rows.select(pl.struct(pl.all()).rle_id() if rows.width > 1 else pl.first().rle_id()).to_series()
+    starts = runs.diff().ne_missing(0).arg_true()
+    first_runs = rows[starts].with_row_index().select(pl.col("index").first().over(rows.columns)).to_series()
+    return starts.gather(first_runs.unique().sort()), (first_runs.rank("dense") - 1).gather(runs)
+
+
+def _refuse_rerouting(entry: _Entry) -> None:
+    """A judgement file may come from anyone, and must not steer a search to another handler or server."""
+    for name, _ in entry.request[1] if entry.request else ():
+        if _REROUTING.fullmatch(name):
+            raise TunerError(
+                f"{entry.file.name}:{entry.place}: a query may not set the parameter {shown(name)}. "
+                "Remove it, and give it as --param if every query needs it."
+            )
 
 
 def _clash(entry: _Entry, known: _Entry) -> bool:
     return entry.differs(known, "request") or (
         entry.differs(known, "query") and _as_value(entry.query) != _as_value(known.query)
     )
-
-
-def _as_typed(text: str | None) -> str | None:
-    """macOS stores accents apart from their letters, and text from a web page has no-break spaces."""
-    return text if text is None or text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _as_value(text: str | None) -> object:

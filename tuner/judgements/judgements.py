@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tuner.errors import TunerError
-from tuner.judgements.query import Query
+from tuner.judgements.query import BareQueries, Query
 from tuner.metrics import Judged
 
 if TYPE_CHECKING:
@@ -154,6 +154,9 @@ class Tabulated(Judgements):
         self._searches, self.pairs, self.format, self.reading = searches, pairs, format, reading
         offsets = np.searchsorted(pairs["query"].to_numpy(), np.arange(len(searches) + 1))
         self._distinct = Judged(pairs["grade"].to_numpy(), offsets)
+        if isinstance(searches, BareQueries):
+            self.ids = self.groups = searches.ids
+            self.weights, self._judged = np.ones(len(searches)), self._distinct
 
     @cached_property
     def grades(self) -> Sequence[Mapping[str, float]]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns go by heading, or by number from 1. Several grade columns are several raters."""
+    """Columns go by heading, or by number from 1. "" says that there is none, and
+    several grade columns are several raters.
+    """
 
     query_column: str | None = None
     query_id_column: str | None = None

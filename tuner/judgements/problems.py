@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from tuner.tables import shown
 
-EXAMPLES = 5
+MAX_EXAMPLES = 1000
+_EXAMPLES_SHOWN = 5
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`kind` is a fixed name for programs; `message` gives the cause and the cure for people."""
+    """`kind` is a fixed name for programs; `message` says what is counted, and then the cure."""
 
     kind: str
     count: int
@@ -19,11 +20,11 @@ class Problem:
 
     @classmethod
     def among(cls, kind: str, cases: Sequence[str], message: str) -> "list[Problem]":
-        """One problem whose message follows the number of cases, or none if there is no case."""
-        examples = tuple(map(shown, cases[:EXAMPLES]))
-        return [cls(kind, len(cases), message, examples)] if cases else []
+        """One problem, or none if there is no case."""
+        return [cls(kind, len(cases), message, tuple(cases[:MAX_EXAMPLES]))] if cases else []
 
     def __str__(self) -> str:
         what, _, cure = self.message.partition(". ")
-        examples = f" ({', '.join(self.examples)}{', ...' * (self.count > len(self.examples))})"
+        first = ", ".join(map(shown, self.examples[:_EXAMPLES_SHOWN]))
+        examples = f" ({first}{', ...' * (self.count > _EXAMPLES_SHOWN)})"
         return f"{what}: {self.count:,}{examples if self.examples else ''}. {cure}".rstrip()

@@ -1,8 +1,9 @@
 """One judged query, and how it is written in a file."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
 QUERY_COLUMNS = ("query_id", "query", "fq", "params", "weight", "group")
@@ -33,6 +34,19 @@ class Query:
     @property
     def label(self) -> str:
         return self.text or self.id
+
+
+@dataclass(frozen=True)
+class BareQueries(Sequence[Query]):
+    """Queries that are nothing but their ids, made on demand."""
+
+    ids: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, position: Any) -> Any:
+        return Query(self.ids[position], None)
 
 
 def spelling_key(text: str) -> str:

@@ -23,3 +23,8 @@ class Ratings:
     counts_repeats: bool = False
     pooled: bool = False
     problems: Sequence[Problem] = ()
+
+
+def as_typed(text: pl.Expr) -> pl.Expr:
+    """macOS stores accents apart from their letters, and text from a web page has no-break spaces."""
+    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)

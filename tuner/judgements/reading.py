@@ -70,6 +70,8 @@ def as_judgements(judgements: JudgementsLike) -> Judgements:
 
 
 def _with_warnings(judgements: Judgements) -> Judgements:
+    if judgements.reading.unrated:
+        log.info("Pairs without a grade, which count as unjudged: %s.", f"{judgements.reading.unrated:,}")
     for problem in judgements.reading.problems:
         log.warning("%s", problem)
     return judgements

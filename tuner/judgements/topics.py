@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from tuner.errors import TunerError
 from tuner.judgements.headings import QUERY, QUERY_ID
-from tuner.judgements.ratings import Ratings
+from tuner.judgements.ratings import Ratings, as_typed
 from tuner.tables import FilePath, Source, name_key, open_source, parse_table, shown, unguard_formulas
 
 _IDS = (*QUERY_ID, "id", "number")
@@ -48,6 +50,10 @@ def read_topics(path: FilePath, encoding: str | None = None) -> Topics:
     for line, query_id, text in _topics(source):
         if texts.setdefault(query_id, text) != text:
             raise TunerError(f"{source.name}:{line}: the id {shown(query_id)} has a second text. Keep one.")
+    typed = pl.select(as_typed(pl.lit(pl.Series(list(texts.values()), dtype=pl.String)))).to_series()
+    texts = dict(zip(texts, typed, strict=True))
+    if not texts:
+        raise TunerError(f"{source.name}: there is no query in it. Give lines of id<TAB>text.")
     # Early TREC topics say 051 where their qrels say 51.
     return Topics(source.name, {_unpadded(query_id): text for query_id, text in texts.items()} | texts)
 
@@ -63,7 +69,7 @@ def _topics(source: Source) -> Iterable[_Topic]:
     if content.lstrip().startswith("<") or re.search(r"^<top>", content, re.MULTILINE):
         return _tagged(source.name, content)
     first_id, tab, _ = content.lstrip().partition("\n")[0].partition("\t")
-    if tab and name_key(first_id) not in map(name_key, _IDS + _TEXTS):
+    if tab and '"' not in first_id and name_key(first_id) not in map(name_key, _IDS + _TEXTS):
         return _tabbed(source.name, content)
     return _tabled(source)
 

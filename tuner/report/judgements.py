@@ -17,7 +17,7 @@ def check_summary(check: Check) -> dict[str, Any]:
         "judgements": judgements.pairs.height,
         "groups": len(set(judgements.groups)),
         "grades": {f"{grade:.12g}": count for grade, count in check.grade_counts.items()},
-        "ratings": reading.ratings,
+        "ratings": reading.ratings or judgements.pairs.height,
         "unrated": reading.unrated,
         "conflicts": reading.conflicts,
         "combine": reading.combine,

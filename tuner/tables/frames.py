@@ -17,7 +17,7 @@ def table_from_frame(frame: Any, name: str) -> Table:
     if not len(frame):
         raise TunerError(f"{name}: the DataFrame has no rows. Give one that has.")
     cells = pl.DataFrame({str(column): _as_text(frame[column]) for column in frame.columns})
-    return Table(name, trimmed(cells), pl.int_range(1, cells.height + 1, eager=True))
+    return Table(name, cells, pl.int_range(1, cells.height + 1, eager=True))
 
 
 def _as_text(column: Any) -> pl.Series:
@@ -29,7 +29,7 @@ def _as_text(column: Any) -> pl.Series:
         if ((column % 1 == 0) & (column.abs() < _EXACT_WHOLE)).all():
             column = column.cast(pl.Int64)
     if column.dtype.is_nested():
-        return pl.Series(
-            [None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()]
-        )
-    return column.cast(pl.String)
+        cells = [None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()]
+        column = pl.Series(cells, dtype=pl.String)
+    text = column.cast(pl.String)
+    return text if column.dtype.is_numeric() else trimmed(text.to_frame()).to_series()

@@ -9,7 +9,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import dataclass
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,7 +36,7 @@ class Source:
 
     @property
     def is_json(self) -> bool:
-        return re.match(rb'\s*(\{\s*["}]|\[\s*[{\[\]])', self.data) is not None
+        return re.match(rb'\s*(/[/*][^\n]*\n\s*)?(\{\s*["}]|\[\s*[{\[\]])', self.data) is not None
 
     def json(self) -> Any:
         """The content as one JSON value. Numbers stay text, as written, since some are ids."""
@@ -120,31 +120,29 @@ def _is_wide(data: bytes) -> bool:
     return b"\0" in data[:8] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
-def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
-    if data.startswith(codecs.BOM_UTF8):
-        encoding = "utf-8"
-    detected = encoding or _detect_encoding(data)
+def _as_utf8(name: str, data: bytes, given: str | None) -> bytes:
+    """Decodes a block at a time, as one emoji makes a whole text take four bytes a letter."""
+    encoding = "utf-8" if data.startswith(codecs.BOM_UTF8) else given or _detect_encoding(data) or "utf-8"
+    stream, recoded = io.BytesIO(data), io.BytesIO()
     try:
-        text = data.decode(detected or "utf-8")
+        for text in codecs.iterdecode(iter(lambda: stream.read(2**20), b""), encoding):
+            if encoding != "utf-8":
+                recoded.write(text.encode())
     except LookupError as error:
         raise TunerError(f'There is no encoding "{encoding}". Give one such as cp1251 or cp932.') from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise TunerError(
-            f"{name}:{line}: this is not {detected or 'readable'} text. Save it as UTF-8."
-        ) from error
-    if detected and not encoding and not detected.lower().startswith("utf"):
-        log.warning(
-            "%s is not UTF-8, and is read as %s. If letters look wrong, save it as UTF-8.", name, detected
-        )
-    return text.encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeError as error:
+        unread = len(error.object) - error.start if isinstance(error, UnicodeDecodeError) else len(data)
+        line = data.count(b"\n", 0, max(stream.tell() - unread, 0)) + 1
+        raise TunerError(f"{name}:{line}: this is not {encoding} text. Save it as UTF-8.") from error
+    if not given and not encoding.lower().startswith("utf"):
+        log.warning("%s is read as %s. If letters look wrong, save it as UTF-8.", name, encoding)
+    return (data if encoding == "utf-8" else recoded.getvalue()).removeprefix(codecs.BOM_UTF8)
 
 
 def _detect_encoding(data: bytes) -> str | None:
     import chardet
 
     # Lines of plain ASCII say nothing of the encoding, and the first other one may come late.
-    evidence = (
-        data[:4096] if _is_wide(data) else b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 50))
-    )
+    foreign = (line for line in io.BytesIO(data) if not line.isascii())
+    evidence = data[:4096] if _is_wide(data) else b"".join(islice(foreign, 50))
     return chardet.detect(evidence, max_bytes=len(evidence), include_encodings=_ENCODINGS)["encoding"]

@@ -5,8 +5,8 @@ import polars as pl
 _WITH_POINT = r"^[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?$"
 _WITH_COMMA = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?$"
 _THOUSANDS_SPACE = r"(\d)[ '’](\d{3})"
-_TIME_FORMATS = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d"]
-_TIME_FORMATS += ["%Y-%m-%dT%H:%M%#z", "%Y-%m-%dT%H:%M"]
+_CLOCKS = ["T%H:%M:%S", "T%H:%M:%SZ", "", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", "T%H:%M", "T%H:%M%#z"]
+_TIME_FORMATS = [f"%Y-%m-%d{clock}" for clock in _CLOCKS]
 _LATEST_SECOND = 1e11  # the year 5138: larger epoch numbers count a finer unit
 
 
@@ -19,7 +19,8 @@ def to_numbers(cells: pl.Series, separator: str) -> pl.Series:
     # Semicolons are the mark of a locale in which 1.200 is a whole number.
     if numbers.null_count() > cells.null_count() or (separator == ";" and ambiguous_numbers(cells).any()):
         numbers = _local_numbers(cells, separator)
-    return numbers.set(~numbers.is_finite().fill_null(True), None)
+    finite = numbers.is_finite()
+    return numbers if finite.all() else numbers.set(~finite.fill_null(True), None)
 
 
 def _local_numbers(cells: pl.Series, separator: str) -> pl.Series:
@@ -43,7 +44,7 @@ def _local_numbers(cells: pl.Series, separator: str) -> pl.Series:
 
 
 def to_seconds(cells: pl.Series, separator: str) -> pl.Series:
-    if cells.str.contains(r"^\d{4}[-/]\d\d?[-/]").any():
+    if cells.drop_nulls().head(100).str.contains(r"^\d{4}[-/]\d\d?[-/]").any():
         return _iso_seconds(cells)
     numbers = to_numbers(cells, separator)
     while (numbers.abs() > _LATEST_SECOND).any():
@@ -52,10 +53,22 @@ def to_seconds(cells: pl.Series, separator: str) -> pl.Series:
 
 
 def _iso_seconds(cells: pl.Series) -> pl.Series:
-    cells = cells.str.replace_all("/", "-").str.replace(r" ?UTC$", "Z").str.replace(" ", "T", literal=True)
-    times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
-    for time_format in _TIME_FORMATS:
-        if times.null_count() > cells.null_count():
-            parsed = cells.str.to_datetime(time_format, time_unit="us", time_zone="UTC", strict=False)
-            times = times.fill_null(parsed.dt.epoch("us"))
-    return times / 1e6
+    """One pass reads the cells that are like the first; any others are tidied and tried in every format."""
+    first = cells.drop_nulls().head(1)
+    formats = [time_format.replace("T", gap) for gap in "T " for time_format in _TIME_FORMATS]
+    seconds = _parse_times(
+        cells, max(formats, key=lambda time_format: _parse_times(first, time_format).count())
+    )
+    rest = (seconds.is_null() & cells.is_not_null()).arg_true()
+    if len(rest):
+        tidy = cells.gather(rest).str.replace_all("/", "-").str.replace(r" ?UTC$", "Z").str.replace(" ", "T")
+        attempts = [_parse_times(tidy, time_format) for time_format in _TIME_FORMATS]
+        seconds = seconds.scatter(rest, pl.select(pl.coalesce(attempts)).to_series())
+    return seconds
+
+
+def _parse_times(cells: pl.Series, time_format: str) -> pl.Series:
+    times = pl.first().str.to_datetime(
+        time_format, time_unit="us", time_zone="UTC", strict=False, cache=False
+    )
+    return cells.to_frame().lazy().select(times.dt.epoch("us") / 1e6).collect(engine="streaming").to_series()

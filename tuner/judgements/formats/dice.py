@@ -5,10 +5,10 @@ import re
 import polars as pl
 
 from tuner.judgements.formats.file import JudgementFile
-from tuner.judgements.formats.plain import find_roles, query_rows
+from tuner.judgements.formats.plain import find_roles, holds_grades, query_rows, spare_columns
 from tuner.judgements.headings import DOCUMENT, QUERY
 from tuner.judgements.query import encode_params
-from tuner.judgements.ratings import Ratings
+from tuner.judgements.ratings import Ratings, as_typed
 
 _LISTS = ("relevant", "relevant_ids", "relevant_docs", "relevant_doc_ids", "relevant_documents", "doc_ids")
 # Only an & before a name and = starts a parameter, so that `a && b` and "R&D" stay in the filter.
@@ -17,9 +17,12 @@ _PARAMETER = re.compile(r"(?<!&)&([A-Za-z][\w.]*)=")
 
 def recognises(file: JudgementFile) -> bool:
     table = file.table
-    return bool(
-        table.find(*QUERY) and table.find(*_LISTS) and not (table.find(*DOCUMENT) or file.layout.doc_column)
-    )
+    listed = table.find(*_LISTS)
+    if not (listed and table.find(*QUERY)) or table.find(*DOCUMENT) or file.layout.doc_column:
+        return False
+    # Beside an unknown column, which may hold the ids, "relevant" may be a yes or a no.
+    unknown = spare_columns(table, list(find_roles(table, file.layout, document=_LISTS).values()))
+    return not (unknown and holds_grades(table.frame[listed]))
 
 
 def read(file: JudgementFile) -> Ratings:
@@ -27,7 +30,7 @@ def read(file: JudgementFile) -> Ratings:
     roles = find_roles(table, file.layout, document=_LISTS)
     rows = query_rows(table, roles)
     if "fq" in roles:
-        filters, params = zip(*map(_unbundle, rows["fq"]), strict=True)
+        filters, params = zip(*map(_unbundle, rows.select(as_typed(pl.col("fq"))).to_series()), strict=True)
         rows = rows.with_columns(
             fq=pl.Series(filters, dtype=pl.String), params=pl.Series(params, dtype=pl.String)
         )

@@ -22,22 +22,30 @@ _SMALL_SCALE = [float(grade) / 2 for grade in range(-4, 21)]
 def read(file: JudgementFile) -> Ratings:
     table, layout = file.table, file.layout
     if not table.has_header and not (layout.doc_column and (layout.query_column or layout.query_id_column)):
-        if len(table.columns) != 3:
-            raise TunerError(
-                f"{table.name}:{table.lines[0]}: no judgement format starts like this. Add the header "
-                "query,doc_id,grade, or give --format, or give --query-column and --doc-column."
-            )
-        log.info("%s: there is no header, so the columns are read as query, doc_id, grade.", table.name)
-        query, doc, grade = table.columns
-        layout = replace(layout, query_column=query, doc_column=doc, grade_column=grade)
+        layout = _by_position(table, layout)
     return read_columns(table, layout)
+
+
+def _by_position(table: Table, layout: Layout) -> Layout:
+    if (
+        len(table.columns) == 4 and table.frame[:, 1].is_in(["0", "Q0"]).all()
+    ):  # qrels, saved by a spreadsheet
+        query_id, _, doc, grade = table.columns
+        return replace(layout, query_id_column=query_id, doc_column=doc, grade_column=grade)
+    if len(table.columns) != 3 or layout.columns:
+        raise TunerError(
+            f"{table.name}:{table.lines[0]}: no judgement format starts like this. Add the header "
+            "query,doc_id,grade, or give --format, or give --query-column and --doc-column."
+        )
+    log.info("%s: there is no header, so the columns are read as query, doc_id, grade.", table.name)
+    query, doc, grade = table.columns
+    return replace(layout, query_column=query, doc_column=doc, grade_column=grade)
 
 
 def read_columns(table: Table, layout: Layout) -> Ratings:
     roles = find_roles(table, layout)
     raters = [] if layout.all_relevant else _grade_columns(table, layout, list(roles.values()))
     rows = query_rows(table, roles).with_columns(doc_id=unguard_formulas(table.frame[roles["doc_id"]]))
-    _refuse_totals(table, roles)
     if not raters:
         return Ratings(table.name, rows.with_columns(grade=pl.when(pl.col("doc_id").is_not_null()).then(1.0)))
     columns = read_grades(table, raters, layout.grade_words)
@@ -68,7 +76,7 @@ def find_roles(table: Table, layout: Layout, document: Sequence[str] = headings.
     roles = {role: table.column(name) for role, (name, _) in wanted.items() if name}
     claimed = {*roles.values(), *map(table.column, layout.grade_columns)}
     for role, (name, usual) in wanted.items():
-        if not name and (column := table.find(*usual)) and column not in claimed:
+        if name is None and (column := table.find(*usual)) and column not in claimed:
             roles[role] = column
     if "query" in roles and name_key(roles.get("query_id", "")) == "topic" and not layout.query_id_column:
         del roles["query_id"]  # beside the text, it is as often a subject that several queries share
@@ -91,6 +99,7 @@ def query_rows(table: Table, roles: dict[str, str]) -> pl.DataFrame:
         for role, column in roles.items()
         if role not in ("doc_id", "weight")
     }
+    _refuse_totals(table, roles)
     naming = [role for role in ("query", "query_id") if role in roles]
     nameless = pl.select(pl.all_horizontal(cells[role].is_null() for role in naming)).to_series()
     table.refuse(roles[naming[0]], nameless, "is blank. Fill it in on every row, or remove the row.")
@@ -104,7 +113,7 @@ def query_rows(table: Table, roles: dict[str, str]) -> pl.DataFrame:
 
 def holds_grades(cells: pl.Series) -> bool:
     """Whether nearly all the cells are words for grades, or whole or half numbers from -2 to 10."""
-    words = as_words(cells.drop_nulls())
+    words = as_words(cells.drop_nulls().str.normalize("NFKC"))
     small = words.str.replace(",", ".").cast(pl.Float64, strict=False).is_in(_SMALL_SCALE).fill_null(False)
     return (small | words.is_in([*GRADE_WORDS, *UNRATED])).sum() > 0.8 * len(words)
 
@@ -118,12 +127,20 @@ def _grade_columns(table: Table, layout: Layout, used: Sequence[str]) -> list[st
     if layout.grade_columns:
         return [table.column(name) for name in layout.grade_columns]
     spare = spare_columns(table, used)
-    raters = [name for name in spare if _RATER.search(name_key(name)) and holds_grades(table.frame[name])]
     named = table.find(*headings.GRADE)
+    if named and spare == [named]:
+        return spare
+    raters = [name for name in spare if _RATER.search(name_key(name)) and holds_grades(table.frame[name])]
     # Beside raters' columns, a score is the search engine's.
-    if named and not (raters and name_key(named) == "score"):
+    if named and named in spare and not (raters and name_key(named) == "score"):
         twins = [name for name in spare if name == named or name.startswith(f"{named} (")]
-        return twins if all(holds_grades(table.frame[name]) for name in twins[1:]) else [named]
+        chosen = twins if all(holds_grades(table.frame[name]) for name in twins[1:]) else [named]
+        if (rivals := [name for name in raters if name not in chosen]) and not table.find(
+            *headings.FINAL_GRADE
+        ):
+            notice = "%s: %s is read as the grade, and not %s. --grade-column names others."
+            log.warning(notice, table.name, shown(named), ", ".join(map(shown, rivals)))
+        return chosen
     raters = raters or [name for name in spare if holds_grades(table.frame[name])]
     if len(raters) == 1:
         log.info("%s: %s is read as the grade. --grade-column names another.", table.name, shown(raters[0]))
