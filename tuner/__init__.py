@@ -8,6 +8,8 @@ _HOMES = {
     "TunerError": "errors",
     "Solr": "solr.client",
     "read_judgements": "judgements",
+    "read_run": "judgements.run_files",
+    "TrecRun": "judgements.runs",
     "tune": "api.tuning",
     "validate": "api.tuning",
     "unjudged": "api.unjudged",

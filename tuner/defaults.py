@@ -2,3 +2,4 @@
 
 SEED = 0
 METRIC = "ndcg@10"
+OPTIMIZERS = ("gbrt", "gp", "cma", "random")

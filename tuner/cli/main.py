@@ -3,10 +3,12 @@
 import logging
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
+from tuner.cli.config import load_config
 from tuner.errors import TunerError, log
 
 # Each command and the module of `tuner.cli` that defines it, in the order of the help.
@@ -65,10 +67,18 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="tuner")
-def main() -> None:
+@click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    envvar="TUNER_CONFIG",
+    help="Defaults for options, and your own knobs.  [default: tuner.toml, if it is here]",
+)
+@click.pass_context
+def main(context: click.Context, config: Path | None) -> None:
     """Tune Solr's ranking on judged queries, and check the gain on held-out ones.
 
     \b
     Example:
       tuner tune --solr http://localhost:8983/solr/films --judgements judgements.csv
     """
+    load_config(context, config)

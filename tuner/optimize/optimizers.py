@@ -6,11 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+from tuner.defaults import OPTIMIZERS
 from tuner.errors import TunerError, suggest
 from tuner.optimize.space import Floats, Space
 from tuner.progress import progress
-
-OPTIMIZERS = ("gbrt", "gp", "cma", "random")
 
 
 class Optimizer(Protocol):

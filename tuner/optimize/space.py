@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,9 @@ class Space:
 
     def __len__(self) -> int:
         return len(self.dimensions)
+
+    def take(self, chosen: Iterable[bool]) -> "Space":
+        return Space(compress(self.dimensions, chosen))
 
     def from_unit(self, unit: Floats) -> Floats:
         return np.stack([d.from_unit(unit[..., i]) for i, d in enumerate(self.dimensions)], axis=-1)

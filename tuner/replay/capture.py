@@ -17,9 +17,10 @@ from tuner.optimize.space import Floats
 from tuner.replay.formula import Formula
 from tuner.replay.layout import Layout
 from tuner.replay.leaves import Pieces, has_patterns, look_up
+from tuner.replay.obstacles import later_sort, obstacle
 from tuner.replay.parsed import Inexpressible, Node, parse
 from tuner.replay.pool import Pool, logs_of
-from tuner.solr.params import Params, first, is_on, values
+from tuner.solr.params import Params, first, values
 from tuner.solr.search import Searcher
 
 # Solr builds a whole answer in memory, so one request asks for no more scores than this.
@@ -27,7 +28,6 @@ _MOST_CELLS = 200_000
 _CANDIDATES_PER_REQUEST = 400
 _PARSE_ONLY: Params = {"debug": "query", "rows": "0", "distrib": "false", "fq": "-*:*"}
 _CANDIDATE = re.compile(r"(?:\{!.*?\})?FunctionQuery\(query\((.*),def=0\.0\)\)", re.DOTALL)
-_BY_SCORE = re.compile(r"\s*(?:score\s+desc\s*(?:,|$)|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,22 +39,6 @@ class Capture:
     found: int
 
 
-def obstacle(params: Params, invariants: Params) -> str | None:
-    """Why no query with these parameters can be replayed, if none can."""
-    parser = first(params, "defType")
-    sort = first(params, "sort")
-    obstacles = {
-        f"the {parser or 'lucene'} parser": parser not in ("dismax", "edismax"),
-        "reranking": values(params, "rq"),
-        "collapsing": any(re.match(r"\s*\{!\s*(type=)?collapse", one) for one in values(params, "fq")),
-        "grouping": is_on(params, "group"),
-        "a sort that does not start with the score": not _BY_SCORE.match(sort),
-        "an invariant sort": "sort" in invariants and _BY_SCORE.sub("", sort, count=1),
-        "an invariant q, fl or rows": invariants.keys() & {"q", "fl", "rows"},
-    }
-    return next((reason for reason, applies in obstacles.items() if applies), None)
-
-
 class Capturer:
     def __init__(self, searcher: Searcher, layout: Layout) -> None:
         self.searcher, self.layout = searcher, layout
@@ -62,7 +46,7 @@ class Capturer:
         fields = searcher.schema.fields
         self._fields = {*fields, *(knob.clause.partition("~")[0] for knob in knobs.all)}
         self._verbatim = [name for name, field in fields.items() if field.kind == "string"]
-        self._later_sort = _BY_SCORE.sub("", first(effective, "sort"), count=1)
+        self._later_sort = later_sort(effective)
         self._sharded = searcher.baseline.cloud or "shards" in effective
         self._formulas: dict[tuple[str, bytes], Formula] = {}
 
@@ -121,8 +105,7 @@ class Capturer:
         layout, baseline = self.layout, self.searcher.baseline
         request = self.searcher.request(query, layout.marked_params(point))
         in_force = baseline.effective | request | baseline.invariants
-        in_force["fq"] = values(in_force, "fq") + values(baseline.appends, "fq")
-        if reason := obstacle(in_force, baseline.invariants):
+        if reason := obstacle(baseline, request):
             raise Inexpressible(reason)
         request |= _PARSE_ONLY
         debug = self.searcher.solr.search(request).get("debug", {})

@@ -47,6 +47,14 @@ class Pool:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Growth:
+    """What a capture made of a query's pool. Without one the query runs live, and `reason` says why."""
+
+    pool: Pool | None
+    reason: str = ""
+
+
 def logs_of(multipliers: NDArray[np.float32]) -> NDArray[np.float32]:
     """Finite even for 0, so that an exponent of 0 still switches a multiplier off."""
     return np.log(multipliers, out=np.full_like(multipliers, _LOG_OF_ZERO), where=multipliers > 0)

@@ -1,7 +1,6 @@
 """Build and grow the pools of many queries, checking every one against Solr's own scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,25 +9,12 @@ from tuner.judgements import Query
 from tuner.optimize.space import Floats
 from tuner.replay.capture import Capture, Capturer
 from tuner.replay.parsed import Inexpressible
-from tuner.replay.pool import Pool
+from tuner.replay.pool import Growth, Pool
 from tuner.replay.ranker import Ranker
 from tuner.solr.client import QueryRejected
 
 # float32 sums of a few hundred clauses, added in another order.
 _TOLERANCE = 2e-5
-
-
-@dataclass(frozen=True, slots=True)
-class Growth:
-    """What one capture made of a query's pool.
-
-    Without a `pool`, `reason` says why; with one, it means that Solr rejected this setting and the pool stands.
-    `agreed` is whether the earlier pool already ranked as Solr does, and None where there was none.
-    """
-
-    pool: Pool | None
-    reason: str | None = None
-    agreed: bool | None = None
 
 
 def grow_pools(
@@ -60,31 +46,22 @@ def grow_pools(
     answers = capturer.searcher.solr.map(fetch, range(len(queries)), label)
     fetched = {position: answer for position, answer in enumerate(answers) if isinstance(answer, tuple)}
     growth = {position: answer for position, answer in enumerate(answers) if isinstance(answer, Growth)}
-    earlier = {position: pool for position in fetched if (pool := pools[position]) is not None}
-    ranked, stale = {}, []
-    if earlier:
-        ranked = dict(
-            zip(earlier, Ranker([*earlier.values()], capturer.layout, depth).rankings(point), strict=True)
-        )
+    stale: dict[int, int] = {}
     if fetched:
-        replayed = Ranker([pool for _, pool in fetched.values()], capturer.layout, depth).document_scores(
-            point
-        )
+        replayed = Ranker([pool for _, pool in fetched.values()], capturer.layout).document_scores(point)
         for (position, (capture, pool)), scores in zip(fetched.items(), replayed, strict=True):
-            agreed = ranked[position] == list(capture.pool.ids[:depth]) if position in ranked else None
             if _gives_solrs_scores(pool, scores, capture):
-                growth[position] = Growth(pool, agreed=agreed)
-            elif position in earlier:
-                stale.append(position)
+                growth[position] = Growth(pool)
+            elif pools[position] is not None:
+                stale[position] = len(pool)
             else:
                 growth[position] = Growth(None, "scores that the formula does not reproduce")
     if stale:
-        largest = max(rows, *(len(earlier[position]) for position in stale))
         again = [queries[position] for position in stale]
-        fresh = grow_pools(capturer, again, [None] * len(again), point, largest, depth, "Capturing again")
-        growth |= {
-            at: Growth(one.pool, one.reason, agreed=False) for at, one in zip(stale, fresh, strict=True)
-        }
+        fresh = grow_pools(
+            capturer, again, [None] * len(again), point, max(rows, *stale.values()), depth, label
+        )
+        growth |= dict(zip(stale, fresh, strict=True))
     return [growth[position] for position in range(len(queries))]
 
 

@@ -28,8 +28,8 @@ def _workers() -> ThreadPoolExecutor:
 class Ranker:
     """Ranks every pool at any points. Documents are numbered through all the pools, each pool in tie order."""
 
-    def __init__(self, pools: Sequence[Pool], layout: Layout, depth: int) -> None:
-        self._pools, self._layout, self._depth = pools, layout, depth
+    def __init__(self, pools: Sequence[Pool], layout: Layout) -> None:
+        self._pools, self._layout = pools, layout
 
         def joined(part: str) -> NDArray[Any]:
             return np.concatenate([getattr(pool, part) for pool in pools])
@@ -56,9 +56,9 @@ class Ranker:
         _, distinct, rows = np.unique(signatures, return_index=True, return_inverse=True)
         self._logs, self._multiplier_rows = logs[distinct], rows.astype(np.int32)
 
-    def scorer(self, metric: Metric, judged: Judged) -> Callable[[Floats], Floats]:
-        """A function from points to points × queries of scores, which uses every core."""
-        queries = len(self._pools)
+    def scorer(self, metrics: Sequence[Metric], judged: Judged) -> Callable[[Floats], Floats]:
+        """A function from points to scores, metrics × points × queries, which uses every core."""
+        queries, depth = len(self._pools), max(metric.k or 0 for metric in metrics)
 
         @cache
         def parts(count: int) -> list[tuple[slice, Judged]]:
@@ -70,10 +70,11 @@ class Ranker:
             ]
 
         def score(points: Floats) -> Floats:
-            scores = np.empty((len(points), queries))
+            scores = np.empty((len(metrics), len(points), queries))
 
             def fill(batch: slice, span: slice, their_grades: Judged) -> None:
-                scores[batch, span] = metric.score(self._grades[self._top(points[batch], span)], their_grades)
+                grades = self._grades[self._top(points[batch], span, depth)]
+                scores[:, batch, span] = [metric.score(grades, their_grades) for metric in metrics]
 
             batches = [slice(start, start + LANES) for start in range(0, len(points), LANES)]
             tasks = [(batch, *part) for part in parts(-(-_CORES // len(batches))) for batch in batches]
@@ -83,9 +84,9 @@ class Ranker:
 
         return score
 
-    def rankings(self, point: Floats) -> list[list[str]]:
+    def rankings(self, point: Floats, depth: int) -> list[list[str]]:
         """Each query's top ids."""
-        top = self._top(point[None], slice(0, len(self._pools)))[0]
+        top = self._top(point[None], slice(0, len(self._pools)), depth)[0]
         return [
             [pool.ids[document] for document in self._in_tie_order[found[found >= 0]] - start]
             for pool, start, found in zip(self._pools, self.pool_starts, top, strict=False)
@@ -94,16 +95,16 @@ class Ranker:
     def document_scores(self, point: Floats) -> list[NDArray[np.float32]]:
         """For each pool, the score of each of its documents, in the pool's own order."""
         scores = np.empty(self.pool_starts[-1], np.float32)
-        self._top(point[None], slice(0, len(self._pools)), scores)
+        self._top(point[None], slice(0, len(self._pools)), 1, scores)
         return np.split(scores, self.pool_starts[1:-1])
 
     def _top(
-        self, points: Floats, span: slice, scores: NDArray[np.float32] = _NO_SCORES
+        self, points: Floats, span: slice, depth: int, scores: NDArray[np.float32] = _NO_SCORES
     ) -> NDArray[np.int32]:
         weights, ties, exponents = self._layout.weights(points[np.arange(LANES).clip(max=len(points) - 1)])
         multipliers = np.einsum("ij,jk->ik", self._logs, exponents, order="C")
         np.exp(multipliers.clip(max=80, out=multipliers), out=multipliers)
-        top = np.empty((len(points), span.stop - span.start, self._depth), np.int32)
+        top = np.empty((len(points), span.stop - span.start, depth), np.int32)
         rank_pools(
             self.pool_starts[span.start : span.stop + 1],
             self._entry_starts,

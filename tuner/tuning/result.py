@@ -49,6 +49,7 @@ class Setup:
     judgement_files: tuple[str, ...]
     test_judgement_files: tuple[str, ...]
     judgement_digest: str
+    judgement_options: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,14 @@ class Drift:
 
 
 @dataclass(frozen=True)
+class Seen:
+    """What a validation left out because the run had trained on it."""
+
+    queries: int
+    groups: int
+
+
+@dataclass(frozen=True)
 class Run:
     """A finished run. `params` are the best settings found, whatever the verdict.
 
@@ -171,6 +180,7 @@ class Run:
     titles: dict[str, str]
     solr_requests: int
     seconds: float
+    trained_on: Seen | None = None
     folder: str = field(default="", compare=False)
 
     @property

@@ -31,15 +31,19 @@ class _Stored(_Versioned, Generic[Content]):
     content: Content
 
 
+def require_unused(out: str | Path | None) -> None:
+    if out is not None and (folder := Path(out)).exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise TunerError(
+            f"{folder} is in use, and a run never overwrites anything. "
+            "Name a new folder with --out, or go on with an unfinished run with --resume."
+        )
+
+
 def new_folder(out: str | Path | None, stem: Path) -> Path:
     """Make `out`, which may exist only if it is empty, or else the first free one of `stem`-1, `stem`-2..."""
     if out is not None:
+        require_unused(out)
         folder = Path(out)
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise TunerError(
-                f"{folder} is in use, and a run never overwrites anything. "
-                "Name a new folder with --out, or go on with an unfinished run with --resume."
-            )
         folder.mkdir(parents=True, exist_ok=True)
         return folder
     for number in count(1):

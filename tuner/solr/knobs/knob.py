@@ -47,6 +47,16 @@ class Knobs:
         self.space = Space(knob.range for knob in self.all if knob.range)
         self.start = self.space.point({knob.name: knob.start for knob in self.tuned})
         self.choices = np.array([isinstance(knob.range, Choice) for knob in self.tuned])
+        # Each knob's step in the unit cube, and how many captures the choices call for, taken one at a time.
+        self.steps = np.array(
+            [
+                min(1, knob.step / knob.range.width) if isinstance(knob.range, Real) else 0
+                for knob in self.tuned
+            ]
+        )
+        self.variants = 1 + sum(
+            len(one.options) - 1 for one in self.space.dimensions if isinstance(one, Choice)
+        )
         self.baseline = baseline
         shown = (*_RANKING_PARAMETERS, *(knob.parameter for knob in self.all))
         self.baseline_params: Params = {

@@ -31,7 +31,7 @@ def offered_knobs(
     tie = float(first(present, "tie", "0"))
     knobs = [
         *(_field_knob(field, boost, usual) for field, boost in fields.items()),
-        Knob("tie", "tie", tie, Real("tie", 0, max(1, tie)), step=0.5),
+        Knob("tie", "tie", tie, Real("tie", 0, max(1, tie))),
         *_phrase_knobs(present, text_fields, usual),
         *_function_knobs(present, signals, usual),
     ]
@@ -50,13 +50,15 @@ def _field_knob(field: str, boost: float, usual: float) -> Knob:
     name, high = f"qf:{field}", max(boost, usual) * _REACH
     if boost == 0:
         return _weight("qf", field, 0, usual)
-    return Knob(name, "qf", boost, Real(name, min(boost, usual) / _REACH, high, log=True), field)
+    return Knob(name, "qf", boost, Real(name, min(boost, usual) / _REACH, high, log=True), field, step=0.5)
 
 
 def _weight(parameter: str, clause: str, start: float, usual: float, label: str = "") -> Knob:
     """A weight that can reach 0. `usual` is a size at which it counts."""
     name = f"{parameter}:{label or clause}"
-    return Knob(name, parameter, start, Real(name, 0, usual * _REACH, log=True, offset=usual / 3), clause)
+    return Knob(
+        name, parameter, start, Real(name, 0, usual * _REACH, log=True, offset=usual / 3), clause, step=0.8
+    )
 
 
 def _phrase_knobs(present: Params, text_fields: Sequence[str], usual: float) -> Iterator[Knob]:
@@ -73,10 +75,10 @@ def _function_knobs(present: Params, signals: Sequence[Signal], usual: float) ->
             yield _weight(parameter, clause, weight, weight or usual)
     for function, exponent in read_clauses(present, "boost"):
         name = f"boost:{function}"
-        yield Knob(name, "boost", exponent, Real(name, 0, 4), function, step=0.5)
+        yield Knob(name, "boost", exponent, Real(name, 0, 4), function, step=0.3)
     for signal in signals:
         yield _weight("bf", f"ln({signal.function})", 0.0, usual / signal.spread, signal.field)
-        name, reach = f"boost:{signal.field}", float(f"{1 / signal.spread:.2g}")
+        name, reach = f"boost:{signal.field}", float(f"{0.5 / signal.spread:.2g}")
         yield Knob(name, "boost", 0.0, Real(name, -reach, reach), signal.function, step=0.1 * reach)
 
 

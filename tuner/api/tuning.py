@@ -1,0 +1,174 @@
+"""The main job: tune a handler, and check the result again on other queries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields as dataclass_fields
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from tuner.api.reporting import write_report
+from tuner.conventions import Convention
+from tuner.defaults import METRIC, SEED
+from tuner.errors import TunerError, log
+from tuner.judgements import Judgements, JudgementsLike, as_judgements
+from tuner.metrics import parse_metric
+from tuner.solr.client import Solr, as_solr
+from tuner.solr.knobs import choose_knobs
+from tuner.solr.params import as_params, differing
+from tuner.solr.search import open_searcher
+from tuner.tuning import preflight
+from tuner.tuning.live import depth_of
+from tuner.tuning.measuring import Meter
+from tuner.tuning.plan import check_options
+from tuner.tuning.procedure import run_tuning
+from tuner.tuning.result import Options, Run, Setup
+from tuner.tuning.run_folder import is_finished, load_run, load_setup, new_folder, require_unused, save_setup
+from tuner.tuning.validation import validate_run
+
+
+def tune(
+    solr: Solr | str,
+    judgements: JudgementsLike,
+    *,
+    metric: str = METRIC,
+    convention: Convention | str = "trec",
+    fields: Sequence[str] | str | None = None,
+    knobs: Sequence[str] | str | None = None,
+    knob_settings: Mapping[str, Mapping[str, Any]] | None = None,
+    params: Mapping[str, Any] | None = None,
+    escape: bool = False,
+    id_field: str | None = None,
+    optimizer: str = "auto",
+    trials: int | None = None,
+    live: bool = False,
+    test_fraction: float | None = None,
+    test_judgements: "JudgementsLike | None" = None,
+    folds: int | None = None,
+    seed: int = SEED,
+    out: str | Path | None = None,
+    resume: str | Path | None = None,
+) -> Run:
+    """Search for better ranking settings, check them on held-out queries, and write a run folder and its report.
+
+    The keywords are the options of `tuner tune`; `knob_settings` holds tuner.toml's `[knob.NAME]` tables.
+    Solr is only read.
+    """
+    client = as_solr(solr)
+    meter = Meter(client)
+    objective = parse_metric(metric, convention)
+    options = Options(
+        metric=str(objective),
+        convention=objective.convention,
+        fields=_names(fields),
+        knobs=_names(knobs),
+        knob_settings={name: _as_stored(table) for name, table in (knob_settings or {}).items()},
+        params=as_params(params),
+        escape=escape,
+        id_field=id_field,
+        optimizer=optimizer.lower(),
+        trials=trials,
+        live=live,
+        test_fraction=test_fraction,
+        folds=folds,
+        seed=seed,
+    )
+    check_options(options, test_judgements is not None)
+    if resume is None:
+        require_unused(out)
+    elif out is not None and Path(out).resolve() != Path(resume).resolve():
+        raise TunerError("A resumed run stays in its own folder. Leave out --out.")
+    earlier = None if resume is None else load_setup(Path(resume))
+    judged = as_judgements(judgements)
+    test = None if test_judgements is None else as_judgements(test_judgements)
+    preflight.check_judgements(judged, test, objective)
+
+    searcher = open_searcher(client, options.params, id_field, escape, earlier.now if earlier else None)
+    setup = Setup(
+        tuner_version=version("tuner"),
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        solr_url=client.url,
+        handler=client.handler,
+        baseline=searcher.baseline,
+        now=searcher.now,
+        options=options,
+        judgement_files=judged.reading.files,
+        test_judgement_files=test.reading.files if test else (),
+        judgement_digest=judged.digest() + (test.digest() if test else ""),
+        judgement_options=judged.reading.options,
+    )
+    if resume is not None and earlier:
+        _require_same(earlier, setup, resume)
+        if is_finished(Path(resume)):
+            log.info(f"{resume} had already finished.")
+            return _reported(load_run(resume))
+    chosen = choose_knobs(searcher, options.fields, options.knobs, options.knob_settings)
+    preflight.check_ids(searcher, Judgements((*judged.queries, *test.queries)) if test else judged)
+    first_baseline = preflight.sample_baseline(searcher, judged.queries, depth_of(objective))
+    folder = Path(resume) if resume else new_folder(out, Path("runs", client.collection))
+    save_setup(folder, earlier or setup)
+    try:
+        run = run_tuning(
+            searcher, chosen, objective, judged, test, earlier or setup, folder, first_baseline, meter
+        )
+    except KeyboardInterrupt:
+        log.info(f"Stopped. To go on, repeat the command with --resume {folder}")
+        raise
+    return _reported(run)
+
+
+def validate(
+    run: Run | str | Path,
+    judgements: JudgementsLike,
+    *,
+    solr: Solr | str | None = None,
+    out: str | Path | None = None,
+) -> Run:
+    """Measure baseline and tuned settings on those of `judgements` that the run did not train on.
+
+    The result is a run of its own, in `out` or else in RUN/validation-N. `solr` defaults to the run's.
+    """
+    tuned = load_run(run)
+    require_unused(out)
+    setup = tuned.setup
+    client = solr if isinstance(solr, Solr) else Solr(solr or setup.solr_url, setup.handler)
+    searcher = open_searcher(
+        client, setup.options.params, setup.options.id_field, setup.options.escape, setup.now
+    )
+    return _reported(validate_run(tuned, searcher, as_judgements(judgements), out))
+
+
+def _reported(run: Run) -> Run:
+    write_report(run)
+    return run
+
+
+def _names(given: Sequence[str] | str | None) -> tuple[str, ...] | None:
+    names = given.replace(",", " ").split() if isinstance(given, str) else given
+    return tuple(dict.fromkeys(names)) if names else None
+
+
+def _as_stored(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in table.items()}
+
+
+def _require_same(earlier: Setup, now: Setup, folder: str | Path) -> None:
+    changes = [
+        f"the option {option.name.replace('_', '-')} (was {getattr(earlier.options, option.name)})"
+        for option in dataclass_fields(Options)
+        if getattr(earlier.options, option.name) != getattr(now.options, option.name)
+    ]
+    if earlier.judgement_digest != now.judgement_digest:
+        changes.append("the judgements")
+    if (earlier.solr_url.rpartition("/")[2], earlier.handler) != (
+        now.solr_url.rpartition("/")[2],
+        now.handler,
+    ):
+        changes.append(f"the collection or handler (was {earlier.solr_url}{earlier.handler})")
+    elif not changes and (names := differing(earlier.baseline.effective, now.baseline.effective)):
+        changes.append(f"the handler's {', '.join(names)}")
+    if changes:
+        raise TunerError(
+            f"{folder} cannot be resumed, as this has changed: {'; '.join(changes)}. "
+            "Repeat the original command, or start a new run without --resume."
+        )

@@ -1,0 +1,42 @@
+"""`tuner unjudged`."""
+
+import sys
+
+import click
+
+from tuner.cli.options import json_option, print_json
+from tuner.errors import log
+
+
+@click.command()
+@click.argument("run", type=click.Path())
+@click.option(
+    "--out", type=click.Path(), metavar="FILE", help="Write the CSV here, and not to standard output."
+)
+@click.option("--limit", type=click.IntRange(min=1), default=200, help="How many pairs to list.")
+@json_option
+def unjudged(run: str, out: str | None, limit: int, as_json: bool) -> None:
+    """List the unjudged documents most likely to change a run's verdict.
+
+    Fill in the CSV's grade column, and give the file to `tuner tune` as a further --judgements.
+
+    \b
+    Example:
+      tuner unjudged runs/films-1 --out to-judge.csv
+    """
+    from tuner.api.unjudged import unjudged as list_unjudged
+
+    pairs = list_unjudged(run, out or (None if as_json else sys.stdout), limit)
+    if as_json:
+        listed = [
+            {"query_id": pair.query.id, "query": pair.query.text}
+            | {name: value for name, value in vars(pair).items() if name != "query"}
+            for pair in pairs
+        ]
+        print_json({"path": out, "pairs": listed})
+    elif not pairs:
+        log.info("No unjudged document moved between the two rankings, so there is nothing to judge.")
+    elif out:
+        log.info(
+            f"Wrote {len(pairs):,} pairs. Fill in the grade column, then add --judgements {out} to `tuner tune`."
+        )

@@ -1,0 +1,153 @@
+"""The default search, for trials that are cheap. It spends them on settings that hold on other queries."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuner.judgements import Judgements
+from tuner.metrics import Metric
+from tuner.optimize import Trials
+from tuner.optimize.space import Floats
+from tuner.progress import progress
+from tuner.solr.knobs import Knobs
+from tuner.stats import assign_folds, estimate_mean
+from tuner.tuning.posterior import posterior_mean
+
+if TYPE_CHECKING:
+    from tuner.replay.ranker import Ranker
+
+# The baseline, 6 generations of 64 in each inner fold, and 12 of 128 on all the queries.
+DEFAULT_TRIALS = 2689
+# A few queries say more when results just below the cut-off count too. This is the deeper metric's share.
+DEEPER_SHARE = 2 / 3
+DEEPER_FADES_AT = 1000
+# Less freedom is chosen only if it beats the full search, on left-out queries, by this many standard errors.
+FREEDOM_MARGIN = 1.0
+# A knob goes back to its baseline value if that costs less than this many standard errors.
+NEGLIGIBLE = 0.1
+_INNER_FOLDS = 3
+_FEWEST_GROUPS_TO_FOLD = 12
+_LARGEST_POPULATION = 256
+
+
+def generalise(
+    ranker: "Ranker",
+    queries: Judgements,
+    metric: Metric,
+    knobs: Knobs,
+    centre: Floats,
+    free: NDArray[np.bool_],
+    trials: int,
+    seed: int,
+) -> tuple[Floats, Trials]:
+    """The proposed point, rounded, and the trials. Only the `free` knobs leave `centre`."""
+    with progress("Searching by replay", trials) as advance:
+        search = _Search(ranker, queries, metric, knobs, centre, free, seed, advance)
+        point = search.propose(trials - 1) if free.any() and trials > 1 else centre
+    return point, Trials(np.vstack(search.points), np.concatenate(search.scores))
+
+
+class _Search:
+    def __init__(
+        self,
+        ranker: "Ranker",
+        queries: Judgements,
+        metric: Metric,
+        knobs: Knobs,
+        centre: Floats,
+        free: NDArray[np.bool_],
+        seed: int,
+        advance: Callable[[int], None],
+    ) -> None:
+        self._knobs, self._centre, self._free, self._seed, self._advance = knobs, centre, free, seed, advance
+        self._queries = queries
+        self._groups = np.unique(queries.groups, return_inverse=True)[1]
+        # The queries are as much evidence as their effective number of groups (Kish).
+        shares = queries.weights / queries.weights.sum()
+        evidence = 1 / np.sum(np.bincount(self._groups, shares) ** 2)
+        self._counts = shares * evidence
+        depth = metric.k or 0
+        deeper = DEEPER_SHARE * max(0.0, 1 - evidence / DEEPER_FADES_AT)
+        metrics = [metric, replace(metric, k=max(depth, min(3 * depth, 60)))] if deeper else [metric]
+        self._blend = np.array([1 - deeper, deeper][: len(metrics)])
+        self._score = ranker.scorer(metrics, queries.judged())
+        self.points: list[Floats] = []
+        self.scores: list[Floats] = []
+        self._try(centre[None])
+
+    def propose(self, trials: int) -> Floats:
+        folding = len(set(self._groups)) >= _FEWEST_GROUPS_TO_FOLD and trials >= 1000
+        per_fold = trials // 7 if folding else 0
+        freedom = self._choose_freedom(per_fold) if folding else -1
+        offsets = self._fit(self._counts, trials - _INNER_FOLDS * per_fold, generations=12, stream=0)
+        return self._simplest(self._knobs.rounded(self._freedoms(offsets)[freedom]))
+
+    def _choose_freedom(self, trials: int) -> int:
+        """Cross-validate the freedoms: each fold's queries score what the other folds' fit."""
+        folds = assign_folds(self._queries.groups, _INNER_FOLDS, self._seed + 1)
+        left_out = np.concatenate(
+            [
+                self._guide(
+                    self._freedoms(self._fit(1.5 * self._counts * (folds != fold), trials, 6, fold + 1))
+                )[None]
+                for fold in range(_INNER_FOLDS)
+            ]
+        )[folds, :, np.arange(len(folds))].T
+        margins = [self._margin(scores - left_out[-1], FREEDOM_MARGIN) for scores in left_out]
+        return int(np.argmax(margins)) if max(margins) > 0 else -1
+
+    def _freedoms(self, offsets: Floats) -> Floats:
+        """The baseline, tie alone, tie and qf, everything but half as far, and everything."""
+        parameters = np.array([knob.parameter for knob in self._knobs.tuned])[self._free]
+        shares = [0, parameters == "tie", np.isin(parameters, ("tie", "qf")), 0.5, 1]
+        return self._points(np.array([offsets * share for share in shares]))
+
+    def _fit(self, counts: Floats, trials: int, generations: int, stream: int) -> Floats:
+        population = int(np.clip(trials // generations, min(trials, 8), _LARGEST_POPULATION))
+        generator = np.random.default_rng([self._seed, stream])
+        return posterior_mean(
+            lambda offsets: self._try(self._points(offsets)),
+            counts,
+            int(self._free.sum()),
+            trials // population,
+            population,
+            generator,
+        )
+
+    def _simplest(self, point: Floats) -> Floats:
+        """Put knobs back, the least useful first, for as long as the loss is negligible."""
+        changed = np.flatnonzero(point != self._centre)
+        singly = np.tile(point, (len(changed) + 1, 1))
+        singly[np.arange(len(changed)) + 1, changed] = self._centre[changed]
+        scores = self._guide(singly)
+        simpler = np.tile(point, (len(changed) + 1, 1))
+        for count, column in enumerate(changed[np.argsort(-scores[1:] @ self._counts, kind="stable")], 1):
+            simpler[count:, column] = self._centre[column]
+        losses = [self._margin(scores[0] - other, NEGLIGIBLE) for other in self._guide(simpler)]
+        return simpler[np.flatnonzero(np.array(losses) <= 1e-12)[-1]]
+
+    def _margin(self, differences: Floats, standard_errors: float) -> float:
+        estimate = estimate_mean(differences, self._groups, self._counts)
+        return estimate.mean - standard_errors * estimate.standard_error
+
+    def _points(self, offsets: Floats) -> Floats:
+        space = self._knobs.space
+        moves = np.zeros((len(offsets), len(space)))
+        moves[:, self._free] = offsets * self._knobs.steps[self._free]
+        return np.where(
+            moves == 0, self._centre, space.from_unit((space.to_unit(self._centre) + moves).clip(0, 1))
+        )
+
+    def _guide(self, points: Floats) -> Floats:
+        return np.einsum("m,mpq->pq", self._blend, self._score(points))
+
+    def _try(self, points: Floats) -> Floats:
+        """The guiding scores of `points`, which are recorded as trials under the metric itself."""
+        scores = self._score(points)
+        self.points.append(points)
+        self.scores.append(np.average(scores[0], axis=1, weights=self._counts))
+        self._advance(len(points))
+        return np.einsum("m,mpq->pq", self._blend, scores)

@@ -1,0 +1,95 @@
+"""Measure baseline and tuned settings on Solr. Every score in a result comes from here."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuner.errors import TunerError
+from tuner.judgements import Judgements
+from tuner.metrics import Metric
+from tuner.solr.client import Solr
+from tuner.solr.params import Params
+from tuner.solr.search import Hits, Searcher
+from tuner.tuning.live import depth_of, rank_or_reason, score_rankings
+from tuner.tuning.result import Outcome, Side
+
+_SHOWN = 10
+# Held-out results reach this many times as deep, so that a ranking without its unjudged documents is still full.
+_DEEPER = 3
+_DEEPEST = 1000
+
+
+class Meter:
+    """The time taken and the requests sent since it was made."""
+
+    def __init__(self, solr: Solr) -> None:
+        self._solr, self._requests, self._started = solr, solr.requests, time.monotonic()
+
+    @property
+    def requests(self) -> int:
+        return self._solr.requests - self._requests
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`rejected` and `broken` give Solr's reason by query position: at the baseline, and when tuned only."""
+
+    side: Side
+    scored: Judgements
+    rejected: dict[int, str]
+    broken: dict[int, str]
+
+
+def measure(
+    searcher: Searcher,
+    judgements: Judgements,
+    settings: Sequence[Params],
+    metric: Metric,
+    *,
+    held_out: bool,
+    folds: Sequence[int] | None = None,
+) -> Measured:
+    """Each query at the baseline and at its own `settings`, back to back, so that a changing index treats both alike."""
+    queries = judgements.queries
+    depth = max(depth_of(metric), _SHOWN)
+    if held_out:
+        depth = max(depth, min(_DEEPER * depth, _DEEPEST))
+
+    def both(position: int) -> list[Hits | str]:
+        # Each goes first in turn, as the second finds Solr's caches warm.
+        order = -1 if position % 2 else 1
+        return [
+            rank_or_reason(searcher, queries[position], one, depth)
+            for one in ({}, settings[position])[::order]
+        ][::order]
+
+    label = f"Measuring {'held-out' if held_out else 'training'} queries"
+    pairs = list(enumerate(searcher.solr.map(both, range(len(queries)), label)))
+    rejected = {at: before for at, (before, _) in pairs if isinstance(before, str)}
+    broken = {at: after for at, (_, after) in pairs if isinstance(after, str) and at not in rejected}
+    answered = {
+        at: (before, after)
+        for at, (before, after) in pairs
+        if isinstance(before, Hits) and isinstance(after, Hits)
+    }
+    scored = judgements.take(list(answered))
+    if not scored.weights.sum():
+        reason = next(iter((rejected | broken).values()), "their weights are all 0")
+        raise TunerError(
+            f"No {'held-out' if held_out else 'training'} query can be scored: {reason}. Add more queries."
+        )
+    before, after = (
+        score_rankings(ranked, scored, metric) for ranked in zip(*answered.values(), strict=True)
+    )
+    outcomes = tuple(
+        Outcome(queries[at], *hits, float(old), float(new), None if folds is None else folds[at])
+        for (at, hits), old, new in zip(answered.items(), before, after, strict=True)
+    )
+    means = (float(np.average(scores, weights=scored.weights)) for scores in (before, after))
+    return Measured(Side(next(means), next(means), outcomes), scored, rejected, broken)

@@ -1,0 +1,66 @@
+"""Faults that would make a run meaningless, found before it spends any time."""
+
+import random
+from collections.abc import Sequence
+
+from tuner.errors import TunerError, log
+from tuner.judgements import Judgements, Query
+from tuner.metrics import Metric
+from tuner.solr.rankings import stop_if_many_rejected
+from tuner.solr.search import Hits, Searcher
+from tuner.tuning.live import rank_or_reason
+
+FEWEST_GROUPS_TO_TUNE = 5
+_IDS_SAMPLED = 10_000
+_QUERIES_SAMPLED = 100
+
+
+def check_judgements(judgements: Judgements, test: Judgements | None, metric: Metric) -> None:
+    for queries in filter(None, (judgements, test)):
+        queries.require_text()
+        metric.check(queries.judged())
+    groups = len(set(judgements.groups))
+    if groups < FEWEST_GROUPS_TO_TUNE:
+        raise TunerError(
+            f"Too few queries: the judgements hold {groups} distinct {'one' if groups == 1 else 'ones'}, and tuning "
+            f"needs {FEWEST_GROUPS_TO_TUNE}. Judge more; a trustworthy verdict takes 30 or more."
+        )
+    if judgements.judged().scale.top <= 0:
+        raise TunerError(
+            "No document is judged relevant, so there is nothing to tune for. Check the grade column."
+        )
+
+
+def check_ids(searcher: Searcher, judgements: Judgements) -> None:
+    ids = sorted({doc_id for grades in judgements.grades for doc_id in grades})
+    sampled = random.Random(0).sample(ids, min(len(ids), _IDS_SAMPLED))
+    if not (missing := sorted(searcher.missing(sampled))):
+        return
+    found = (
+        f"{len(missing):,} of {len(sampled):,} {'sampled ' * (len(sampled) < len(ids))}judged ids are not in "
+        f'{searcher.solr.url} under "{searcher.schema.unique_key}", such as "{missing[0]}"'
+    )
+    if 2 * len(missing) > len(sampled):
+        raise TunerError(
+            f"{found}. Check the collection, or name the field that holds these ids with --id-field."
+        )
+    log.warning(f"{found}. No setting can find them; `tuner check --solr` lists them.")
+
+
+def sample_baseline(searcher: Searcher, queries: Sequence[Query], depth: int) -> dict[str, Hits]:
+    """The baseline's results for some of the queries, by id. Measured again at the end, they show any drift."""
+    sampled = random.Random(0).sample(queries, min(len(queries), _QUERIES_SAMPLED))
+    answers = searcher.solr.map(
+        lambda query: rank_or_reason(searcher, query, {}, depth), sampled, "Trying the baseline"
+    )
+    stop_if_many_rejected(
+        sampled, {at: reason for at, reason in enumerate(answers) if isinstance(reason, str)}
+    )
+    ranked = {at: hits for at, hits in enumerate(answers) if isinstance(hits, Hits)}
+    empty = sum(not hits.found for hits in ranked.values())
+    if 2 * empty > len(ranked):
+        raise TunerError(
+            f"{searcher.solr.url}{searcher.solr.handler} finds nothing for {empty} of {len(ranked)} queries tried. "
+            'Give what your application sends with --param, such as --param defType=edismax --param "qf=title body".'
+        )
+    return {sampled[position].id: hits for position, hits in ranked.items()}

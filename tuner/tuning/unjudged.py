@@ -1,0 +1,68 @@
+"""Which unjudged documents are most likely to change a run's conclusion."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuner.judgements import Judgements, Query
+from tuner.metrics import Judged, ranked_grades
+from tuner.tuning.live import depth_of
+from tuner.tuning.result import Outcome, Run
+
+_DEEPEST = 100
+_BATCH = 5000
+
+
+@dataclass(frozen=True)
+class UnjudgedPair:
+    """`swing` is how far the mean gain would move if the document had the top grade. A rank is None past k."""
+
+    query: Query
+    doc_id: str
+    title: str | None
+    baseline_rank: int | None
+    tuned_rank: int | None
+    swing: float
+    held_out: bool
+
+
+def rank_unjudged(run: Run) -> list[UnjudgedPair]:
+    """Held-out queries decide the verdict, so theirs come first; within a side, the largest swing does."""
+    pairs: dict[tuple[str, str], UnjudgedPair] = {}
+    for side in (run.test, run.train):
+        for pair in sorted(_pairs(run, side.outcomes, side is run.test), key=lambda pair: -abs(pair.swing)):
+            pairs.setdefault((pair.query.id, pair.doc_id), pair)
+    return list(pairs.values())
+
+
+def _pairs(run: Run, outcomes: tuple[Outcome, ...], held_out: bool) -> list[UnjudgedPair]:
+    metric, depth = run.metric, min(depth_of(run.metric), _DEEPEST)
+    queries = Judgements(one.query for one in outcomes)
+    scale, traffic = queries.judged().scale, queries.weights.sum()
+    ranks: dict[tuple[int, str], list[int | None]] = defaultdict(lambda: [None, None])
+    for position, one in enumerate(outcomes):
+        for column, hits in enumerate((one.baseline, one.tuned)):
+            for rank, doc_id in enumerate(hits.ids[:depth], 1):
+                if doc_id not in one.query.grades:
+                    ranks[position, doc_id][column] = rank
+    moved = [
+        (outcomes[position], doc_id, pair) for (position, doc_id), pair in ranks.items() if pair[0] != pair[1]
+    ]
+    found = []
+    for start in range(0, len(moved), _BATCH):
+        batch = moved[start : start + _BATCH]
+        supposed = [{**one.query.grades, doc_id: scale.top} for one, doc_id, _ in batch]
+        grades = Judged.from_grades([known.values() for known in supposed])
+        judged = Judged(grades.grades, grades.offsets, scale=scale)
+        before, after = (
+            metric.score(
+                ranked_grades([getattr(one, side).ids for one, _, _ in batch], supposed, depth_of(metric)),
+                judged,
+            )
+            for side in ("baseline", "tuned")
+        )
+        for (one, doc_id, (old, new)), gain in zip(batch, np.subtract(after, before).tolist(), strict=True):
+            swing = (gain - (one.tuned_score - one.baseline_score)) * one.query.weight / float(traffic)
+            found.append(UnjudgedPair(one.query, doc_id, run.titles.get(doc_id), old, new, swing, held_out))
+    return found
