@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import tuner
 from tests.support.faulty_proxy import FaultyProxy
-from tests.support.handlers import EDISMAX, handler, plain_search, strs
+from tests.support.handlers import EDISMAX, handler, plain_search, strs, write_judgements
 from tuner.cli.main import main
 from tuner.errors import TunerError
 from tuner.solr import ranking_check
@@ -304,3 +304,15 @@ def test_aliases_and_shared_configsets_on_solrcloud(make_shop, make_run, solr_cl
     admin("CREATE", name=other, numShards=1, **{"collection.configName": configset})
     with pytest.raises(TunerError, match=f"share the configset.*{other}"):
         tuner.apply(make_run(urls[0], TUNED))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["/layered", "/own"])
+def test_what_tuning_finds_is_what_the_handler_then_does(shop, tmp_path, name):
+    judgements = write_judgements(tmp_path / "judgements.csv")
+    run = tuner.tune(tuner.Solr(shop, name), judgements, trials=200, test_fraction=0.5, out=tmp_path / "run")
+    assert tuner.apply(run, force=True).new
+    for outcome in (*run.train.outcomes, *run.test.outcomes):
+        found = plain_search(shop + name, outcome.query.text, NOW=run.setup.now)
+        assert tuple(sku for sku, _ in found) == outcome.tuned.ids[:10]
+    tuner.rollback(run)
