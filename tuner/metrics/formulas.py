@@ -40,7 +40,8 @@ def _attainable(rankings: Rankings, divisor: str) -> ArrayLike:
 
 
 def _weighted_sum(values: Scores, weights: Scores) -> Scores:
-    return (values.reshape(-1, len(weights)) @ weights).reshape(values.shape[:-1])
+    # Not a matrix product: on a busy machine BLAS spends longer waiting for its threads than adding.
+    return np.einsum("...i,i->...", values, weights)
 
 
 def precision(rankings: Rankings) -> Scores:
