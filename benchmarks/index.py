@@ -11,6 +11,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import tuner
+from benchmarks.corpora import server
 from benchmarks.support import TUNER, print_table, require_data, time_process
 from tuner.solr.indexing.collections import Collection
 from tuner.solr.local_install import install_solr
@@ -29,12 +30,12 @@ def _commands(path: Path, url: str) -> dict[str, list[object]]:
         install_solr().distribution / "bin" / "solr",
         "post",
         "--solr-url",
-        url.removesuffix("/solr/films"),
+        url.removesuffix("/solr/index_race"),
     ]
     return {
         "tuner index": [*TUNER, "index", path, "--solr", url],
         "pysolr script": [sys.executable, "-c", _PYSOLR, path, url],
-        "bin/solr post": [*post, "--name", "films", path.with_suffix(".json")],
+        "bin/solr post": [*post, "--name", "index_race", path.with_suffix(".json")],
     }
 
 
@@ -61,9 +62,11 @@ def main(sizes: tuple[int, ...] = (1000, 10_000, 100_000)) -> None:
     source = require_data("search/msrd") / "documents.jsonl.gz"
     with gzip.open(source) as file:
         films = [json.loads(line) for line in file]
-    with tuner.LocalSolr() as server, tempfile.TemporaryDirectory() as folder:
-        tuner.index(source, f"{server.url}/warm-up")
-        rows = [row for size in sizes for row in _race(films, size, f"{server.url}/films", Path(folder))]
+    with server() as solr, tempfile.TemporaryDirectory() as folder:
+        url = f"{solr}/index_race"
+        tuner.index(source, url)  # warms the JVM for all alike
+        Collection(tuner.Solr(url)).delete()
+        rows = [row for size in sizes for row in _race(films, size, url, Path(folder))]
     print_table("Indexing", ["Documents", "Tool", "Seconds", "Peak MB"], rows)
 
 

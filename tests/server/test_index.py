@@ -162,6 +162,13 @@ def test_a_big_load_sends_each_document_once(make_collection, monkeypatch):
         ("id,title\n1,a\n", ["--shards", "2"], "standalone"),
         ("id,title\n1,a\n", ["--configset", "flims"], 'Did you mean "films"'),
         ("id,title\n1,a\n", ["--configset", "no/such"], "no solrconfig.xml"),
+        (
+            '{"id": 1}\n{"id": 2, "title": ["cut \\ud83d"]}\n',
+            [],
+            "in.csv:2: \\ud83d is half of a character",
+        ),
+        ("[]", [], "no documents"),
+        ("<add><doc/></add>", [], "this is XML"),
         ('{"id": 1}\n{"id": }\n', [], "in.csv:2: not valid JSON"),
     ],
 )
@@ -172,6 +179,30 @@ def test_bad_input_gets_one_line_and_creates_nothing(tmp_path, new_collection_ur
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert message in result.stderr
     assert not exists(url)
+
+
+def test_an_interrupted_load_leaves_no_collection(new_collection_url, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(updates, "_update", interrupt)
+    url = new_collection_url()
+    with pytest.raises(KeyboardInterrupt):
+        tuner.index(TENTS, url)
+    assert not exists(url)
+
+
+@pytest.mark.slow
+def test_a_server_that_refuses_uploads_lends_its_own_configset(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Dconfigset.upload.enabled=false")
+    server = tuner.LocalSolr("9", folder=tmp_path)
+    shutil.copytree(CONFIGSETS, server.home / "configsets")
+    with server:
+        with pytest.raises(tuner.TunerError, match=r"does not take a new configset.*--configset"):
+            tuner.index(TENTS, f"{server.url}/tents")
+        tuner.index([{"id": "1", "name": "Elf"}], f"{server.url}/films", configset="films")
+        assert ids(f"{server.url}/films", "elf") == ["1"]
+    assert 'uses the configset "films" itself' in caplog.text
 
 
 def test_a_url_must_name_a_collection(solr_server):

@@ -15,6 +15,7 @@ from tuner import LocalSolr, TunerError
 from tuner.cli.main import main
 from tuner.solr import local
 from tuner.solr.bundled import CONFIGSETS
+from tuner.solr.local_process import choose_port, is_free
 
 
 def solr_command(*arguments):
@@ -41,7 +42,7 @@ def test_a_torn_record_means_no_server(tmp_path):
 
 @pytest.mark.parametrize("cloud", [False, True])
 def test_a_stranger_on_the_port_is_named_and_sent_nothing(tmp_path, cloud):
-    port = local._choose_port(None, cloud=True)
+    port = choose_port(None, cloud=True)
     taken = port + 1000 * cloud
     with socket.create_server(("127.0.0.1", taken)) as stranger:
         with pytest.raises(TunerError, match=f"Port {taken}.* is in use"):
@@ -68,7 +69,7 @@ def test_a_server_that_cannot_start_says_why_and_leaves_nothing():
 def test_the_command_starts_once_keeps_collections_and_stops(tmp_path, monkeypatch):
     monkeypatch.setattr(local, "cache_folder", lambda: tmp_path / "with space")
     monkeypatch.setenv("SOLR_JETTY_HOST", "127.0.0.2")
-    port = local._choose_port(None, cloud=False)
+    port = choose_port(None, cloud=False)
     try:
         url = solr_command("start", "--port", port)["url"]
         process = LocalSolr(port=port).status().process()
@@ -85,10 +86,10 @@ def test_the_command_starts_once_keeps_collections_and_stops(tmp_path, monkeypat
 
         assert not solr_command("stop", "--port", port)["running"]
         assert solr_command("status", "--port", port)["url"] is None
-        assert local._is_free(port)
+        assert is_free(port)
         with LocalSolr(port=port):
             assert requests.get(f"{url}/notes/select?q=kept").json()["response"]["numFound"] == 1
-        assert local._is_free(port)
+        assert is_free(port)
     finally:
         LocalSolr(port=port).stop()
 

@@ -5,50 +5,22 @@ import os
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
-import psutil
-import requests
 from filelock import FileLock
 
 from tuner.errors import TunerError
 from tuner.progress import progress
 from tuner.solr.local_install import DEFAULT_VERSION, Installation, cache_folder, install_solr, release_of
+from tuner.solr.local_process import HOST, RunningSolr, choose_port
 
-_HOST = "127.0.0.1"
-_ZOOKEEPER_OFFSET = 1000
 _START_SECONDS = 180
-_STOP_SECONDS = 60
 _RECORD_FORMAT = 1
-
-
-@dataclass(frozen=True)
-class RunningSolr:
-    """A server that tuner started. `mark`, on its command line, tells it from a later holder of `pid`."""
-
-    pid: int
-    mark: str
-    port: int
-    version: str
-    cloud: bool
-
-    @property
-    def url(self) -> str:
-        return f"http://{_HOST}:{self.port}/solr"
-
-    def process(self) -> psutil.Process | None:
-        with suppress(psutil.Error):
-            process = psutil.Process(self.pid)
-            if self.mark in process.cmdline():
-                return process
-        return None
 
 
 class LocalSolr:
@@ -118,7 +90,7 @@ class LocalSolr:
         running = self.status()
         if running:
             with progress("Stopping Solr"):
-                _end(running)
+                running.end()
         if self._child:
             self._child.wait()
             self._child = None
@@ -161,7 +133,7 @@ class LocalSolr:
             )
 
     def _launch(self, installation: Installation, detached: bool) -> RunningSolr:
-        port = _choose_port(self._port, self.cloud)
+        port = choose_port(self._port, self.cloud)
         self._console.parent.mkdir(exist_ok=True)
         stock = installation.distribution / "server" / "solr"
         if not (self.home / "configsets").exists():
@@ -210,8 +182,8 @@ class LocalSolr:
             "SOLR_HOME": str(self.home),
             "SOLR_PID_DIR": str(self.folder),
             "SOLR_LOGS_DIR": str(self._console.parent),
-            "SOLR_HOST": _HOST,
-            "SOLR_HOST_ADVERTISE": _HOST,
+            "SOLR_HOST": HOST,
+            "SOLR_HOST_ADVERTISE": HOST,
             "STOP_PORT": "-1",  # a signal stops it, so it needs no side port
             "SOLR_JAVA_MEM": f"-Xmx{self._memory}",
             "SOLR_ULIMIT_CHECKS": "false",
@@ -227,7 +199,7 @@ class LocalSolr:
         assert self._child is not None
         deadline = time.monotonic() + _START_SECONDS
         while self._child.poll() is None:
-            if _is_ready(running, cores=len(list(self.home.glob("*/core.properties")))):
+            if running.is_ready(cores=len(list(self.home.glob("*/core.properties")))):
                 return
             if time.monotonic() > deadline:
                 raise self._start_failure(f"within {_START_SECONDS} s")
@@ -250,58 +222,3 @@ def running_servers() -> list[RunningSolr]:
     """The servers that run from the user's cache."""
     found = (LocalSolr(folder=folder).status() for folder in sorted(cache_folder().glob("servers/*")))
     return [running for running in found if running]
-
-
-def _is_ready(running: RunningSolr, cores: int) -> bool:
-    """Whether our own process holds the port (a stranger could have won it) and has loaded its cores."""
-    with suppress(psutil.Error, requests.RequestException), requests.Session() as session:
-        sockets = psutil.Process(running.pid).net_connections("tcp")
-        if any(each.status == psutil.CONN_LISTEN and each.laddr.port == running.port for each in sockets):
-            session.trust_env = False  # no proxy for loopback
-            answer = session.get(f"{running.url}/admin/cores?indexInfo=false", timeout=10)
-            if answer.status_code == 401:
-                return True  # its owner has added a login, and it will say no more
-            answer.raise_for_status()
-            status = answer.json()
-            loaded = [core for core in status["status"].values() if "uptime" in core]
-            if len(loaded) + len(status["initFailures"]) >= cores:
-                health = f"{running.url}/admin/info/health?requireHealthyCores=true"
-                return not running.cloud or session.get(health, timeout=10).ok
-    return False
-
-
-def _end(running: RunningSolr) -> None:
-    deadline = time.monotonic() + _STOP_SECONDS
-    process = running.process()
-    with suppress(psutil.NoSuchProcess):
-        if process:
-            process.terminate()
-            # An ended server is a zombie until its parent asks, which in a container may be never.
-            while process.is_running() and (
-                process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-            ):
-                if time.monotonic() > deadline:
-                    process.kill()
-                time.sleep(0.02)
-
-
-def _choose_port(wanted: int | None, cloud: bool) -> int:
-    offsets = (0, _ZOOKEEPER_OFFSET) if cloud else (0,)
-    # Below the range that outgoing connections get, one of which could take the port during the start.
-    candidates = [wanted] if wanted else [20_000 + secrets.randbelow(10_000) for _ in range(100)]
-    for port in candidates:
-        taken = [port + offset for offset in offsets if not _is_free(port + offset)]
-        if not taken:
-            return port
-    role = "" if taken[0] == port else " (ZooKeeper's, 1000 above Solr's)"
-    raise TunerError(
-        f"Port {taken[0]}{role} is in use by another program, or closed to you. Choose another with --port."
-    )
-
-
-def _is_free(port: int) -> bool:
-    try:
-        socket.create_server((_HOST, port)).close()
-    except (OSError, OverflowError):
-        return False
-    return True
