@@ -48,6 +48,7 @@ class Capturer:
         self._verbatim = [name for name, field in fields.items() if field.kind == "string"]
         self._later_sort = later_sort(effective)
         self._sharded = searcher.baseline.cloud or "shards" in effective
+        self._marked: dict[bytes, Params] = {}
         self._formulas: dict[tuple[str, bytes], Formula] = {}
 
     def capture(self, query: Query, point: Floats, settings: Params, rows: int, depth: int) -> Capture:
@@ -96,14 +97,16 @@ class Capturer:
         return replace(pool, tie_keys=np.array([places.get(one, len(pool)) for one in pool.ids], np.int32))
 
     def _formula(self, query: Query, point: Floats) -> Formula:
-        key = (query.id, point[self.layout.knobs.choices].tobytes())
-        if key not in self._formulas:
-            self._formulas[key] = self._read_formula(query, point)
-        return self._formulas[key]
+        variant = point[self.layout.knobs.choices].tobytes()
+        if variant not in self._marked:
+            self._marked[variant] = self.layout.marked_params(point)
+        if (query.id, variant) not in self._formulas:
+            self._formulas[query.id, variant] = self._read_formula(query, self._marked[variant])
+        return self._formulas[query.id, variant]
 
-    def _read_formula(self, query: Query, point: Floats) -> Formula:
+    def _read_formula(self, query: Query, marked: Params) -> Formula:
         layout, baseline = self.layout, self.searcher.baseline
-        request = self.searcher.request(query, layout.marked_params(point))
+        request = self.searcher.request(query, marked)
         in_force = baseline.effective | request | baseline.invariants
         if reason := obstacle(baseline, request):
             raise Inexpressible(reason)

@@ -173,4 +173,4 @@ def _share_changed(first: Mapping[str, Hits], outcomes: Iterable[Outcome], depth
         for one in reversed([*outcomes])
         if one.query.id in first
     }
-    return float(np.mean([*changed.values()] or [0]))
+    return float(np.mean([*changed.values()] or [False]))
