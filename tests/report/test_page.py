@@ -108,6 +108,16 @@ def test_the_command_survives_a_shell():
     ]
 
 
+def test_a_validation_repeats_as_one_and_reads_its_files_the_same_way():
+    run = made_up_run(method="validation")
+    reading = {"grade_column": ["ann", "bo"], "grade_words": {"good": 1.0, "bad": 0.0}, "all_relevant": False}
+    setup = replace(run.setup, test_judgement_files=("new.csv",), judgement_options=reading)
+    assert repeat_command(replace(run, setup=setup)).replace(" \\\n ", "") == (
+        "tuner validate runs/shop-1 --judgements new.csv --grade-column ann --grade-column bo "
+        "--grade-words good=1,bad=0"
+    )
+
+
 def test_users_text_adds_no_element():
     def tags(text):
         run = made_up_run(text, params={text: text}, left_out={text: text})

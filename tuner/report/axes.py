@@ -52,7 +52,7 @@ class Scale:
         """Positions and labels, at round values about `spacing` pixels apart."""
         if self.axis.names:
             return [(self(place), name) for place, name in enumerate(self.axis.names)]
-        room = max(2, int(abs(self.end - self.start) / spacing))
+        room = max(4, int(abs(self.end - self.start) / spacing))
         if self._log and len(values := self._log_ticks(room)) > 1:
             return [(self(value), number(value)) for value in values]
         low, high = (10**self._low, 10**self._high) if self._log else (self._low, self._high)

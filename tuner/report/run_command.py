@@ -5,37 +5,51 @@ from collections.abc import Iterator
 
 from tuner.defaults import METRIC
 from tuner.solr.limits import HANDLER
-from tuner.tuning.result import Run
+from tuner.tuning.result import Run, Setup
 
 
 def repeat_command(run: Run) -> str:
     """One option to a line, as a POSIX shell reads it."""
+    if run.method == "validation":
+        # A validation's folder holds the settings and training queries of the run that it checked.
+        command = f"tuner validate {shlex.quote(str(run.path))}"
+        given = _judgement_options(run.setup, run.setup.test_judgement_files)
+    else:
+        command, given = "tuner tune", _tuning_options(run.setup)
     options = (
-        f"--{name}" if value is True else f"--{name} {shlex.quote(str(value))}"
-        for name, value in _options(run)
+        f"--{name.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(str(value))}")
+        for name, value in given
         if value is not None and value is not False
     )
-    return " \\\n  ".join(["tuner tune", *options])
+    return " \\\n  ".join([command, *options])
 
 
-def _options(run: Run) -> Iterator[tuple[str, object]]:
-    setup, options = run.setup, run.setup.options
+def _judgement_options(setup: Setup, files: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+    yield from (("judgements", file) for file in files)
+    for name, given in setup.judgement_options.items():
+        if isinstance(given, dict):
+            given = ",".join(f"{word}={grade:g}" for word, grade in given.items())
+        yield from ((name, value) for value in (given if isinstance(given, list | tuple) else [given]))
+
+
+def _tuning_options(setup: Setup) -> Iterator[tuple[str, object]]:
+    options = setup.options
     yield "solr", setup.solr_url
     yield "handler", setup.handler != HANDLER and setup.handler
-    yield from (("judgements", file) for file in setup.judgement_files)
-    yield from (("test-judgements", file) for file in setup.test_judgement_files)
+    yield from _judgement_options(setup, setup.judgement_files)
+    yield from (("test_judgements", file) for file in setup.test_judgement_files)
     yield "metric", options.metric != METRIC and options.metric
     yield "convention", options.convention.name != "trec" and options.convention.name
-    yield from ((part.replace("_", "-"), value) for part, value in options.convention.overrides.items())
+    yield from options.convention.overrides.items()
     for name, given in options.params.items():
         yield from (("param", f"{name}={value}") for value in ([given] if isinstance(given, str) else given))
     yield "fields", ",".join(options.fields) if options.fields else None
     yield "knobs", ",".join(options.knobs) if options.knobs else None
     yield "escape", options.escape
-    yield "id-field", options.id_field
+    yield "id_field", options.id_field
     yield "optimizer", options.optimizer != "auto" and options.optimizer
     yield "trials", options.trials
     yield "live", options.live
-    yield "test-fraction", options.test_fraction
+    yield "test_fraction", options.test_fraction
     yield "folds", options.folds
     yield "seed", options.seed

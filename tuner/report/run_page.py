@@ -68,12 +68,17 @@ def _progress_chart(run: Run) -> Markup | None:
     for trial in trials:
         if trial[1] > records[-1][1]:
             records.append(trial)
+    # A few wild trials would squeeze the gain into a sliver at the top.
+    floor = min(run.train.baseline, sorted(score for _, score in trials)[len(trials) // 10])
+    drawn = [trial for trial in trials if trial[1] >= floor]
+    kind = "Replayed" if run.search.replayed else "Live"
+    off_chart = f" (the worst {len(trials) - len(drawn):,} lie below the chart)" if drawn != trials else ""
     series = [
-        Series(trials, "Replayed trial" if run.search.replayed else "Live trial", "dots", "muted"),
+        Series(drawn, f"{kind} trial{off_chart}", "dots", "muted"),
         Series([*records, (run.trials, records[-1][1])], "Best so far", "steps"),
         Series([(1, run.train.baseline), (run.trials, run.train.baseline)], "Baseline", "dashes", "warn"),
     ]
-    score = f"{'Replayed' if run.search.replayed else 'Live'} training {run.metric}"
+    score = f"{kind} training {run.metric}"
     return plot(
         f"{score} by trial", Axis("Trial", whole=True), Axis(score), series=series, width=970, height=250
     )

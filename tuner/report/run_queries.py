@@ -11,13 +11,12 @@ from tuner.tuning.result import Outcome, Run
 _BUDGET = 9_000_000
 # The bytes that a title may take: the first of these under which the data fit the budget.
 _TITLE_LIMITS = (200, 96, 64, 44, 28, 16)
-_MANY_QUERIES = 5000
+_RESULTS_SHOWN = 10
 
 
 def query_data(run: Run) -> Markup:
     """JSON that is safe inside a script element. Rows are arrays, in the order that run.js reads them."""
-    outcomes = len(run.test.outcomes) + len(run.train.outcomes)
-    depth = min(run.metric.k or 10, 10 if outcomes > _MANY_QUERIES else 20)
+    depth = min(run.metric.k or _RESULTS_SHOWN, _RESULTS_SHOWN)
     places: dict[str, int] = defaultdict(count().__next__)
     sides = _encode([[_row(one, depth, places) for one in side.outcomes] for side in (run.test, run.train)])
     titles = [run.titles.get(document, "") for document in places]

@@ -58,6 +58,7 @@ def summarise(run: Run) -> dict[str, Any]:
         },
         "replay": asdict(run.replay),
         "drift": asdict(run.drift),
+        "trained_on": run.trained_on and asdict(run.trained_on),
         "left_out": run.left_out,
         "optimizer": run.search.optimizer,
         "seed": run.setup.options.seed,

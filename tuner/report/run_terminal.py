@@ -129,10 +129,5 @@ def _verdict(run: Run, layout: _Layout) -> Iterator[Text]:
     yield from layout.sentences("Caveat", [evidence.caveat or ""], "yellow")
     # A path or a command must survive being copied, so it is never broken.
     yield from layout.entry("Report", [layout.text(str(report_path(run)))], wrap=False)
-    steps = [
-        layout.text(command, "cyan") + layout.text(f"  # {purpose}", "dim")
-        if len(command) + len(purpose) + 4 <= layout.room
-        else layout.text(command, "cyan")
-        for command, purpose in words.next_steps(run)
-    ]
+    steps = [layout.text(command, "cyan") for command, _ in words.next_steps(run)]
     yield from layout.entry("Next", steps, wrap=False)

@@ -64,23 +64,28 @@ def check(run: Run) -> str:
     if run.method == "cross-validation":
         return (
             f"{len(run.folds)}-fold cross-validation on Solr, with {checked} each scored by settings tuned "
-            "without it. The final settings were then fitted on all."
+            "on the other folds. The final settings were then fitted on all queries."
         )
     if run.method == "validation":
-        return f"Validation on Solr, with {checked} that the run did not train on."
+        seen = run.trained_on and run.trained_on.queries
+        skipped = f" It skipped {seen:,} that the run did train on." if seen else ""
+        return f"Validation on Solr, with {checked} that the run did not train on.{skipped}"
     return f"Hold-out on Solr, with {checked} that the search never saw."
 
 
 def search(run: Run) -> str:
     """How the trials were scored."""
     replay = run.replay
-    trials = f"{counted(run.trials, 'trial')} ({run.search.optimizer})"
+    optimizer = run.search.optimizer
+    trials = counted(run.trials, "trial") + ("" if optimizer == "auto" else f" of {optimizer}")
     if not replay.queries:
         scored = f"{trials}, each live on Solr for {queries(replay.live_queries)}."
+    elif not replay.live_queries:
+        scored = f"{trials}, replayed for all {queries(replay.queries)}."
     else:
         scored = f"{trials}, with {queries(replay.queries)} replayed and {replay.live_queries:,} live."
     if replay.agreement is not None:
-        scored += f" Replay matched Solr's top results for {percent(replay.agreement)}."
+        scored += f" Replay matched Solr's top results for {percent(replay.agreement)} of queries."
     return scored
 
 

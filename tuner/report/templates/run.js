@@ -55,10 +55,12 @@ function movement(rank, otherRank, tuned) {
 function ranking(query, tuned) {
   const items = query.rankings[tuned].map((place, rank) => {
     const id = ids[query.documents[place]], title = titles[query.documents[place]];
+    const idNote = element("code", "", title && id);
+    idNote.title = id;
     return element("li", "",
       element("span", "quiet", rank + 1),
       gradeMark(query.grades[place]),
-      element("span", "", element("bdi", "title", title || id), element("code", "", title && id)),
+      element("span", "document", element("bdi", "title", title || id), idNote),
       element("span", "quiet", movement(rank, query.rankings[1 - tuned].indexOf(place), tuned)));
   });
   const found = element("span", "quiet", `${counted(query.found[tuned])} found`);
