@@ -75,6 +75,11 @@ def test_topics_keep_quotes_and_further_tabs(write):
     assert by_text(judgements) == {'"rain\tjacket" red': {"d": -1}}
 
 
+def test_topics_overrule_a_text_that_was_inferred(write):
+    read = read_judgements(write(LAYOUTS["rank_eval with a query"][1]), queries=write("r1\tanorak\n", "t"))
+    assert list(by_text(read)) == ["anorak", "1984"]
+
+
 def test_a_query_column_of_ids_takes_topics(write):
     judgements = read_judgements(write(lines("", "{n}\t{d}\t{g}")), queries=write(TOPICS["tsv"], "t"))
     assert by_text(judgements) == GRADES

@@ -102,6 +102,15 @@ def test_a_sheet_with_text_joins_qrels_that_have_topics(write):
     assert merged.format == "trec+plain"
 
 
+def test_topics_leave_a_file_with_its_own_texts_alone(write):
+    other = write("qid,query,doc_id,grade\n1,tent,5,1\n", "other")
+    topics = write(TOPICS["tsv"], "topics")
+    merged = read_judgements([write(QRELS), other], queries=topics, combine="max")
+    assert [query.text for query in merged.queries] == ["rain jacket", "1984", "tent"]
+    assert merged.reading.options == {"queries": str(topics), "combine": "max"}
+    assert read_judgements(other, **merged.reading.options).queries[0].text == "tent"
+
+
 def test_files_that_number_their_queries_differently_merge_by_text(write):
     one = write("qid,query,doc_id,grade\n1,tent,a,1\n2,hat,a,1\n", "one")
     two = write("qid,query,doc_id,grade\n1,hat,b,1\n2,rope,b,1\n", "two")

@@ -80,7 +80,9 @@ def convert(
 
 
 def _write(outputs: list[tuple[FilePath, str]], read: Judgements) -> None:
-    in_use = {Path(name).resolve() for name in (*read.reading.files, read.reading.topics) if name}
+    in_use = {
+        Path(name).resolve() for name in (*read.reading.files, read.reading.options.get("queries")) if name
+    }
     for path, _ in outputs:
         if Path(path).resolve() in in_use:
             raise TunerError(

@@ -26,8 +26,9 @@ def assemble(
     rule = combine or files[0].combine
     if rule not in RULES:
         raise TunerError(f"There is no rule {shown(rule)} to combine ratings by. {suggest(rule, RULES)}")
-    files = [_keyed_by_topic(file, topics) for file in files]
-    numbered, queries, merging_problems = _identify(files, topics)
+    if topics:
+        files = [topics.fill(file) for file in files]
+    numbered, queries, merging_problems = _identify(files)
     rows = pl.concat(numbered)
     rated = rows.drop_nulls("grade")
     names = tuple(file.name for file in files)
@@ -60,9 +61,7 @@ def assemble(
         *merging_problems,
     ]
     unrated = rows["doc_id"].count() - rated.height
-    reading = Reading(
-        names, topics.name if topics else None, rated.height, unrated, conflicts.height, rule, tuple(problems)
-    )
+    reading = Reading(names, rated.height, unrated, conflicts.height, rule, tuple(problems))
     if len(kept) < len(queries):
         queries, pairs = [queries[at] for at in kept], pairs.with_columns(pl.col("query").rle_id())
     if not any(query.weight for query in queries):
@@ -70,32 +69,23 @@ def assemble(
     return Tabulated(queries, pairs, format, reading)
 
 
-def _identify(
-    files: Sequence[Ratings], topics: Topics | None
-) -> tuple[list[pl.DataFrame], Sequence[Query], list[Problem]]:
+def _identify(files: Sequence[Ratings]) -> tuple[list[pl.DataFrame], Sequence[Query], list[Problem]]:
     """Each file's rows as query (a position), doc_id and grade; the queries; and what merging met."""
     first = files[0]
     if (
         len(files) == 1
-        and not (topics or first.counts_repeats)
+        and not first.counts_repeats
         and set(QUERY_COLUMNS) & set(first.rows.columns) == {"query_id"}
     ):
         numbers, bare = number_by_id(first)
         return [first.rows.select(numbers.alias("query"), "doc_id", "grade")], bare, []
     register = QueryRegister()
     numbered = [file.rows.select(register.number(file).alias("query"), "doc_id", "grade") for file in files]
-    queries = register.queries(topics.texts_for(files) if topics else {})
+    queries = register.queries()
     for file, rows in zip(files, numbered, strict=True):
         if file.counts_repeats:
             _note_repeats(queries, rows)
     return numbered, queries, _merging_problems(register)
-
-
-def _keyed_by_topic(file: Ratings, topics: Topics | None) -> Ratings:
-    """Beside a file of texts, a lone query column that holds its ids is a column of ids."""
-    if topics and "query_id" not in file.rows.columns and topics.text(file.rows["query"][0]):
-        return replace(file, rows=file.rows.rename({"query": "query_id"}))
-    return file
 
 
 def _note_repeats(queries: list[Query], rows: pl.DataFrame) -> None:
@@ -122,7 +112,7 @@ def _merging_problems(register: QueryRegister) -> list[Problem]:
         *Problem.among(
             "unmatched_queries",
             register.unmatched,
-            "Queries of a further sheet that no earlier file has. If a spreadsheet changed them, restore them.",
+            "Queries of a further sheet that no earlier file has. If Excel changed them, restore them.",
         ),
         *Problem.among(
             "reused_ids",

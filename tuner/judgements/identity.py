@@ -100,7 +100,7 @@ class QueryRegister:
             positions.append(known.position)
         return pl.Series(positions, dtype=pl.UInt32).gather(numbers)
 
-    def queries(self, texts: Mapping[str, str]) -> list[Query]:
+    def queries(self) -> list[Query]:
         """Every query, without grades. One that has no id takes its text, with a number if that is in use."""
         taken = set(self._by_id)
         numbers: dict[str, int] = {}
@@ -121,7 +121,7 @@ class QueryRegister:
                     numbers[base] = next(further)
                     query_id = f"{base} #{numbers[base]}"
                 taken.add(query_id)
-            text = texts.get(query_id) or entry.query
+            text = entry.query
             group = entry.group or (groups.get(spelling_key(text)) if groups and text else None)
             filters, params = entry.request or ((), ())
             weight = 1.0 if entry.weight is None else entry.weight

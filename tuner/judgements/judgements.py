@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain, pairwise
@@ -26,12 +26,12 @@ class Reading:
     """What the files held beyond the result: every rating before repeats were combined, and the faults."""
 
     files: tuple[str, ...] = ()
-    topics: str | None = None
     ratings: int = 0
     unrated: int = 0
     conflicts: int = 0
     combine: str | None = None
     problems: "tuple[Problem, ...]" = ()
+    options: dict[str, Any] = field(default_factory=dict)  # the keywords given to `read_judgements`
 
 
 class Judgements:

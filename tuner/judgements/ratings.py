@@ -15,6 +15,7 @@ class Ratings:
 
     `combine` is the format's own rule for repeated pairs, and `counts_repeats` marks a format in which
     the `dice` convention counts them. Where `pooled`, a negative grade yields to any other of its pair.
+    Where the reader `infers_text`, a file of queries overrules it.
     """
 
     name: str
@@ -22,6 +23,7 @@ class Ratings:
     combine: str = "median"
     counts_repeats: bool = False
     pooled: bool = False
+    infers_text: bool = False
     problems: Sequence[Problem] = ()
 
 

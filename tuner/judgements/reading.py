@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tuner.errors import TunerError, log
@@ -50,6 +51,9 @@ def read_judgements(
         )
         topics = None if queries is None else read_topics(queries, layout.get("encoding"))
         judgements = assemble(ratings, "+".join(dict.fromkeys(formats)), topics, combine)
+    options = {"queries": queries and str(queries), "format": format, "combine": combine, **layout}
+    chosen = {name: value for name, value in options.items() if value or value == ""}
+    judgements.reading = replace(judgements.reading, options=chosen)
     return _with_warnings(judgements) if warn else judgements
 
 

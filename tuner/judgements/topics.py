@@ -2,14 +2,14 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from tuner.errors import TunerError
 from tuner.judgements.headings import QUERY, QUERY_ID
-from tuner.judgements.ratings import Ratings, as_typed
+from tuner.judgements.ratings import Ratings
 from tuner.tables import FilePath, Source, name_key, open_source, parse_table, shown, unguard_formulas
 
 _IDS = (*QUERY_ID, "id", "number")
@@ -31,16 +31,24 @@ class Topics:
     def text(self, query_id: str) -> str | None:
         return self.texts.get(query_id) or self.texts.get(_unpadded(query_id))
 
-    def texts_for(self, files: Sequence[Ratings]) -> dict[str, str]:
-        columns = [file.rows["query_id"] for file in files if "query_id" in file.rows.columns]
-        ids = [query_id for column in columns for query_id in column.drop_nulls().unique(maintain_order=True)]
+    def fill(self, file: Ratings) -> Ratings:
+        """Give the file's queries their texts, unless it states them itself."""
+        rows = file.rows
+        if "query_id" not in rows.columns:
+            if not self.text(rows["query"][0]):
+                return file
+            rows = rows.rename({"query": "query_id"})  # a lone query column that holds ids
+        ids = rows["query_id"].drop_nulls().unique(maintain_order=True)
         texts = {query_id: text for query_id in ids if (text := self.text(query_id))}
-        if not texts:
+        if not texts and "query" not in rows.columns:
             raise TunerError(
                 f"{self.name}: none of its ids, such as {shown(next(iter(self.texts)))}, is a query id in "
-                f"{files[0].name}. Give the --queries that belong to these judgements."
+                f"{file.name}. Give the --queries that belong to these judgements."
             )
-        return texts
+        sources = [pl.col("query_id").replace_strict(texts, default=None, return_dtype=pl.String)]
+        if "query" in rows.columns:
+            sources = [*sources, pl.col("query")] if file.infers_text else [pl.col("query"), *sources]
+        return replace(file, rows=rows.with_columns(query=pl.coalesce(sources)))
 
 
 def read_topics(path: FilePath, encoding: str | None = None) -> Topics:
@@ -50,8 +58,6 @@ def read_topics(path: FilePath, encoding: str | None = None) -> Topics:
     for line, query_id, text in _topics(source):
         if texts.setdefault(query_id, text) != text:
             raise TunerError(f"{source.name}:{line}: the id {shown(query_id)} has a second text. Keep one.")
-    typed = pl.select(as_typed(pl.lit(pl.Series(list(texts.values()), dtype=pl.String)))).to_series()
-    texts = dict(zip(texts, typed, strict=True))
     if not texts:
         raise TunerError(f"{source.name}: there is no query in it. Give lines of id<TAB>text.")
     # Early TREC topics say 051 where their qrels say 51.

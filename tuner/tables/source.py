@@ -48,8 +48,12 @@ def open_source(path: FilePath, encoding: str | None = None) -> Source:
     name = os.fspath(path)
     try:
         with Path(path).expanduser().open("rb") as file:
-            packed = file.peek(2).startswith(_GZIP)
-            data = _read_whole(name, gzip.GzipFile(fileobj=file) if packed else file)
+            size = os.fstat(file.fileno()).st_size if Path(path).expanduser().is_file() else 0
+            _check_size(name, size)
+            if file.peek(2).startswith(_GZIP):
+                data = _read_stream(name, gzip.GzipFile(fileobj=file))
+            else:
+                data = file.read(size) if size else _read_stream(name, file)  # a pipe has no size
         if data.startswith(_XLS):
             return Source(name, data, is_workbook=True)
         if data.startswith(_ZIP):
@@ -92,7 +96,7 @@ def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 
 
-def _read_whole(name: str, file: IO[bytes] | gzip.GzipFile) -> bytes:
+def _read_stream(name: str, file: IO[bytes] | gzip.GzipFile) -> bytes:
     content = io.BytesIO()
     while block := file.read(2**24):
         content.write(block)

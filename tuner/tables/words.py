@@ -2,18 +2,31 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from tuner.errors import TunerError
 from tuner.tables.source import Source
 from tuner.tables.table import Table
 
+_BLOCK = 2**18
+_SPACE = ord(" ")
+
 
 def single_spaced(data: bytes) -> bytes:
     data = data.replace(b"\t", b" ")
-    while b"  " in data:
-        data = data.replace(b"  ", b" ")
-    return data.replace(b"\n ", b"\n").removeprefix(b" ")
+    if _has_wide_gap(data):
+        while b"  " in data:
+            data = data.replace(b"  ", b" ")
+        data = data.replace(b"\n ", b"\n")
+    return data.removeprefix(b" ")
+
+
+def _has_wide_gap(data: bytes) -> bool:
+    """Whether a space follows another or a line's end. Among many spaces, `in` is several times slower."""
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[start : start + _BLOCK + 1] for start in range(0, len(codes), _BLOCK))
+    return any(((block[:-1] <= _SPACE) & (block[1:] == _SPACE)).any() for block in blocks)
 
 
 def parse_words(source: Source, names: Sequence[str]) -> Table:

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from tuner.judgements.formats import plain
 from tuner.judgements.formats.file import JudgementFile
 from tuner.judgements.ratings import Ratings
@@ -22,7 +20,4 @@ def read(file: JudgementFile) -> Ratings:
         place / name for place in (folder.parent, folder) for name in ("queries.jsonl", "queries.jsonl.gz")
     )
     path = next((path for path in nearby if path.is_file()), None)
-    if path is None or "query_id" not in ratings.rows.columns:
-        return ratings
-    texts = pl.col("query_id").replace_strict(read_topics(path).texts, default=None, return_dtype=pl.String)
-    return replace(ratings, rows=ratings.rows.with_columns(query=texts))
+    return ratings if path is None else replace(read_topics(path).fill(ratings), infers_text=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from tuner.judgements.formats.file import JudgementFile
@@ -37,7 +38,7 @@ def read(file: JudgementFile) -> Ratings:
             found.add(rating, rating["_id"].text(), rating["rating"].optional_text())
             indices.add(rating["_index"].optional_text())
     names = sorted(filter(None, indices))
-    return found.finish(
+    ratings = found.finish(
         problems=[
             *Problem.among(
                 "dropped_parameters",
@@ -52,6 +53,7 @@ def read(file: JudgementFile) -> Ratings:
             ),
         ]
     )
+    return replace(ratings, infers_text=True)
 
 
 def _walk(body: Any) -> Iterator[tuple[str, Any]]:

@@ -158,6 +158,8 @@ def _refuse_totals(table: Table, roles: dict[str, str]) -> None:
     """A spreadsheet's last row may sum the ids too, and then looks like a rating."""
     first = table.frame[:, 0]
     if (first[-1] or "").casefold().rstrip(":") in _TOTALS and (first == first[-1]).sum() == 1 < len(table):
-        if first.name == roles.get("query") and first[-1].islower():
+        if first.name == roles.get("query") and (first[-1].islower() or "params" in roles):
             return
-        raise table.error(len(table) - 1, f"{shown(first[-1])} looks like a row of totals. Remove it.")
+        raise table.error(
+            len(table) - 1, f"{shown(first[-1])} looks like a row of totals. Remove it, or move it up."
+        )

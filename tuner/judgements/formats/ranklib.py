@@ -41,4 +41,4 @@ def read(file: JudgementFile) -> Ratings:
     are_queries = unheaded.select(words.drop_nulls().n_unique().over("query_id").max() == 1).item()
     text = pl.when(bool(are_queries) & ~pl.col("query_id").is_in(keywords["query_id"].implode())).then(words)
     rows = rows.select("place", "query_id", "doc_id", grade=grades, query=text)
-    return Ratings(file.name, pl.concat([keywords, rows], how="diagonal"))
+    return Ratings(file.name, pl.concat([keywords, rows], how="diagonal"), infers_text=True)
