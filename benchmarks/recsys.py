@@ -6,7 +6,7 @@ python -m benchmarks.recsys [PART...]
 import json
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -56,12 +56,12 @@ def split_777() -> dict[str, Path]:
     return {role: folder / f"{name}.csv.gz" for role, name in names.items()}
 
 
-def _flags(options: dict[str, object]) -> list[object]:
+def _flags(options: Mapping[str, object]) -> list[object]:
     return [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", value)]
 
 
 def _race(
-    job: str, model: str, metric: str, options: dict[str, object], peer: Sequence[object]
+    job: str, model: str, metric: str, options: Mapping[str, object], peer: Sequence[object]
 ) -> list[object]:
     """The whole command, first with no compiled kernels; then the Python call, once they are loaded."""
     command = [*TUNER, "recsys", "evaluate", "--model", model, "--metric", metric, *_flags(options), "--json"]
@@ -137,30 +137,35 @@ def rmse(size: str, scratch: Path) -> None:
     )
 
 
-def surprise(size: str, jobs: Sequence[tuple[str, int, int]], scratch: Path) -> None:
-    """Each job is a model, its folds and its epochs. The other settings are Surprise's defaults."""
+def _write_split(rows: pl.DataFrame, scratch: Path) -> dict[str, Path]:
+    """80/20 at random. Every user's first row is trained on, since a peer cannot serve a user without one."""
+    is_test = pl.Series(np.random.default_rng(0).random(len(rows)) < 0.2) & ~rows["user"].is_first_distinct()
+    files = {"train": scratch / "train.csv", "test": scratch / "test.csv"}
+    rows.filter(~is_test).write_csv(files["train"])
+    rows.filter(is_test).write_csv(files["test"])
+    return files
+
+
+def surprise(size: str, jobs: Sequence[tuple[str, bool, int]], scratch: Path) -> None:
+    """Each job is a model, whether it runs five folds, and its epochs. The rest are Surprise's defaults."""
     _movielens(size).write_csv(ratings := scratch / "ratings.csv")
+    split = _write_split(_movielens(size), scratch)
     rows = []
-    for name, folds, epochs in jobs:
+    for name, five_folds, epochs in jobs:
         settings = {
             "mf-sgd": f"factors=100,learning_rate=0.005,reg=0.02,init=0.1,epochs={epochs}",
             "svdpp": f"factors=20,learning_rate=0.007,reg=0.02,init=0.1,epochs={epochs}",
             "item-knn": "neighbours=40,shrinkage=100",
         }[name]
-        options = {"ratings": ratings, **({"folds": folds} if folds > 1 else {"split": "random"})}
-        job = f"{name}, {folds} x 80/20" + (f", {epochs} epochs" if epochs else "")
-        rows.append(
-            _race(job, f"{name}:{settings}", "rmse", options, ["surprise", name, ratings, folds, epochs])
-        )
+        options = {"ratings": ratings, "folds": 5} if five_folds else split
+        job = f"{name}, {'five folds' if five_folds else '80/20'}" + (f", {epochs} epochs" if epochs else "")
+        peer = ["surprise", name, epochs, *([ratings] if five_folds else split.values())]
+        rows.append(_race(job, f"{name}:{settings}", "rmse", options, peer))
     print_table(f"RMSE beside Surprise on MovieLens {size}", RACE_HEADER, rows)
 
 
 def _race_implicit(job: str, rows: pl.DataFrame, alpha: float, reg: float, scratch: Path) -> list[object]:
-    """Every user's first row is trained on, since the peer cannot serve a user without one."""
-    is_test = pl.Series(np.random.default_rng(0).random(len(rows)) < 0.2) & ~rows["user"].is_first_distinct()
-    files = {"train": scratch / "train.csv", "test": scratch / "test.csv"}
-    rows.filter(~is_test).write_csv(files["train"])
-    rows.filter(is_test).write_csv(files["test"])
+    files = _write_split(rows, scratch)
     model = f"implicit-als:factors=64,reg={reg},alpha={alpha},epochs=15"
     return _race(job, model, "ndcg@10", files, ["implicit", *files.values(), 64, reg, alpha, 15])
 
@@ -217,9 +222,12 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "ranksvm": ranksvm,
     "rmse-100k": partial(rmse, "100K"),
     "rmse-1m": partial(rmse, "1M"),
-    "surprise-100k": partial(surprise, "100K", [("mf-sgd", 5, 20), ("svdpp", 1, 20), ("item-knn", 5, 0)]),
+    "surprise-100k": partial(
+        surprise, "100K", [("mf-sgd", True, 20), ("svdpp", False, 20), ("item-knn", True, 0)]
+    ),
     # Surprise's SVD++ takes minutes for 20 epochs here, so both sides run 2.
-    "surprise-1m": partial(surprise, "1M", [("mf-sgd", 1, 20), ("svdpp", 1, 2), ("item-knn", 1, 0)]),
+    "surprise-1m": partial(surprise, "1M", [("mf-sgd", False, 20), ("svdpp", False, 2)]),
+    "surprise-1m-knn": partial(surprise, "1M", [("item-knn", False, 0)]),
     "implicit": implicit,
     "tuning": tuning,
     "scale": scale,

@@ -4,17 +4,17 @@ import json
 import sys
 import time
 
-FOLD_SEED = 0
 
-
-def surprise(model: str, ratings: str, folds: str, epochs: str) -> dict[str, float]:
-    """Surprise's default settings; `folds` of 1 is a single 80/20 split."""
+def surprise(model: str, epochs: str, *files: str) -> dict[str, float]:
+    """Surprise's default settings, on five folds of one file, or on a training file and a test file."""
     import surprise as peer
-    from surprise.model_selection import KFold, ShuffleSplit
+    from surprise.model_selection import KFold, PredefinedKFold
 
-    data = peer.Dataset.load_from_file(
-        ratings, peer.Reader(line_format="user item rating", sep=",", skip_lines=1)
-    )
+    reader = peer.Reader(line_format="user item rating", sep=",", skip_lines=1)
+    if len(files) == 1:
+        folds = KFold(5, random_state=0).split(peer.Dataset.load_from_file(files[0], reader))
+    else:
+        folds = PredefinedKFold().split(peer.Dataset.load_from_folds([files], reader))
     algorithm = {
         "mf-sgd": lambda: peer.SVD(n_epochs=int(epochs)),
         "svdpp": lambda: peer.SVDpp(n_epochs=int(epochs), cache_ratings=True),
@@ -22,9 +22,8 @@ def surprise(model: str, ratings: str, folds: str, epochs: str) -> dict[str, flo
             sim_options={"name": "pearson_baseline", "user_based": False}, verbose=False
         ),
     }[model]()
-    cut = KFold(int(folds), FOLD_SEED) if int(folds) > 1 else ShuffleSplit(1, random_state=FOLD_SEED)
     errors, seconds = [], 0.0
-    for train, test in cut.split(data):
+    for train, test in folds:
         started = time.perf_counter()
         predictions = algorithm.fit(train).test(test)
         seconds += time.perf_counter() - started

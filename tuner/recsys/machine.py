@@ -3,8 +3,12 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tuner.errors import TunerError
 
@@ -15,16 +19,26 @@ _BLOCK_CELLS = 2**21
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def blocks(rows: int, width: int = 1) -> list[slice]:
-    """Cut `rows` into enough blocks to keep every core busy, each with a few megabytes of `width` columns."""
-    size = max(1, min(_BLOCK_CELLS // max(width, 1), -(-rows // (4 * CORES))))
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+def blocks(rows: int, width: int = 1, starts: NDArray | None = None) -> list[slice]:
+    """Cut `rows` into blocks that keep every core busy, each with a few megabytes of `width` columns.
+
+    For the rows of a sparse matrix, `starts` makes the blocks even in entries.
+    """
+    shares = np.linspace(0, 1, 2 * CORES + 1)[1:-1]
+    even = shares * rows if starts is None else np.searchsorted(starts, shares * starts[-1])
+    edges = sorted({0, rows, *map(int, even)})
+    most = max(1, _BLOCK_CELLS // max(width, 1))
+    return [
+        slice(at, min(at + most, end)) for start, end in pairwise(edges) for at in range(start, end, most)
+    ]
 
 
-def in_blocks(work: Callable[[slice], Result], rows: int, width: int = 1) -> list[Result]:
+def in_blocks(
+    work: Callable[[slice], Result], rows: int, width: int = 1, starts: NDArray | None = None
+) -> list[Result]:
     """Run `work` on each block, on all cores."""
     with ThreadPoolExecutor(CORES) as workers:
-        return list(workers.map(work, blocks(rows, width)))
+        return list(workers.map(work, blocks(rows, width, starts)))
 
 
 def free_memory() -> int:

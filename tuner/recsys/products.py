@@ -7,6 +7,9 @@ from scipy.sparse import csr_array
 
 Sparse = tuple[NDArray, NDArray, NDArray]
 
+# Narrow rows are padded to whole vector registers, since a leftover column costs as much as a register.
+_LANES, _NARROW = 8, 128
+
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 # Sums may be reordered, which lets them use vector instructions. Infinities and NaN keep their meaning.
 vector_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
@@ -32,9 +35,14 @@ def sparse_times_sparse(left: csr_array, right: csr_array) -> NDArray:
 
 
 def sparse_times_dense(left: csr_array, right: NDArray) -> NDArray:
+    width = right.shape[1]
+    if width < _NARROW and width % _LANES:
+        padded = np.zeros((len(right), width + -width % _LANES), np.float32)
+        padded[:, :width] = right
+        right = padded
     product = np.zeros((left.shape[0], right.shape[1]), np.float32)
     _add_dense_rows(arrays_of(left), np.ascontiguousarray(right, np.float32), product)
-    return product
+    return product[:, :width]
 
 
 @kernel

@@ -55,7 +55,12 @@ class EASE(Model):
         """(rows·columns + λI)⁻¹, computed in place."""
         side = rows.shape[0]
         gram = np.empty((side, side), np.float32)
-        in_blocks(lambda block: np.copyto(gram[block], sparse_times_sparse(rows[block], columns)), side, side)
+        in_blocks(
+            lambda block: np.copyto(gram[block], sparse_times_sparse(rows[block], columns)),
+            side,
+            side,
+            rows.indptr,
+        )
         gram.flat[:: side + 1] += self.reg
         factorise, invert = get_lapack_funcs(("potrf", "potri"), (gram,))
         factor, failed = factorise(gram.T, overwrite_a=True)

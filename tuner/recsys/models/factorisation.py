@@ -104,7 +104,7 @@ class _Factorisation(RatingModel):
 class AlternatingFactorisation(_Factorisation):
     """Solves for all users and then all items, in turn."""
 
-    reg: float = setting(0.1, low=1e-6, search=(0.01, 0.5))
+    reg: float = setting(0.08, low=1e-6, search=(0.01, 0.5))
     epochs: int = setting(10, low=1, high=10_000)
 
     def _learn(self, train: Histories, random: np.random.Generator) -> None:

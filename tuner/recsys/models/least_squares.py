@@ -33,7 +33,7 @@ def solve_rows(
         system = (entries, targets, fixed, squares, diagonal, ridges)
         _conjugate_gradients(*system, solved, block.start, block.stop, steps, *scratch)
 
-    in_blocks(solve, len(solved))
+    in_blocks(solve, len(solved), starts=weights.indptr)
 
 
 @vector_kernel

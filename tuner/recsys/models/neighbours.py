@@ -125,14 +125,16 @@ class ItemNeighbours(_Neighbours):
                 self._by_item[block], self._by_item, self._by_user, np.arange(count)[block]
             )
 
+        def fill(block: slice) -> None:
+            self._all[block] = similar_items(block)
+
+        sizes = count, count, self._by_item.indptr
         if self._on_ratings:
             self._all = np.empty((count, count), np.float32)
             self._order: NDArray | None = None
-            in_blocks(lambda block: np.copyto(self._all[block], similar_items(block)), count, count)
+            in_blocks(fill, *sizes)
         else:
-            self._kept = vstack(
-                in_blocks(lambda block: self._nearest(similar_items(block)), count, count), "csr"
-            )
+            self._kept = vstack(in_blocks(lambda block: self._nearest(similar_items(block)), *sizes), "csr")
 
     def _sorted_neighbours(self) -> NDArray:
         """Only ranking the whole catalogue needs this order, so it is found on first use."""

@@ -1,20 +1,53 @@
 """Learning to rank with one small model for each user."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from types import ModuleType
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from tuner.errors import TunerError
-from tuner.recsys.histories import Histories
+from tuner.recsys.histories import Histories, starts_of
 from tuner.recsys.machine import CORES
 from tuner.recsys.models.base import Model, setting
-from tuner.recsys.products import sparse_times_dense, transpose
+from tuner.recsys.models.linear_svm import svm_decisions
+from tuner.recsys.products import sparse_times_dense, sparse_times_sparse, transpose
 
-_NEWTON_STEPS = 100
+_BATCH = 160
 _LIGHTGBM_GROUP_LIMIT = 10_000
+
+
+@dataclass(frozen=True)
+class _Similarities:
+    """The features of several users, one to a row of `weights` and of `own_scales`."""
+
+    by_user: csr_array
+    by_item: csr_array
+    weights: NDArray
+    own_scales: NDArray
+    other_scales: NDArray
+
+    def times(self, weights: NDArray) -> NDArray:
+        own = np.flatnonzero(self.own_scales != 0)
+        rows, items = np.divmod(own, weights.shape[1])
+        chosen = (weights.flat[own] * self.own_scales.flat[own], items, starts_of(np.bincount(rows)))
+        votes = sparse_times_sparse(csr_array(chosen, weights.shape), self.by_item) * self.weights
+        return np.multiply(sparse_times_dense(self.by_item, votes.T).T, self.other_scales, order="C")
+
+    def transposed_times(self, values: NDArray) -> NDArray:
+        votes = sparse_times_dense(self.by_user, (values * self.other_scales).T) * self.weights.T
+        return np.multiply(sparse_times_dense(self.by_item, votes).T, self.own_scales, order="C")
+
+    def take(self, rows: NDArray) -> "_Similarities":
+        return replace(self, weights=self.weights[rows], own_scales=self.own_scales[rows])
+
+    def written_out(self) -> NDArray:
+        """A single user's features: a row for each item, and a column for each item of theirs."""
+        own = np.flatnonzero(self.own_scales)
+        votes = self.by_item[own].toarray() * self.weights * self.own_scales[:, own].T
+        return sparse_times_dense(self.by_item, votes.T) * self.other_scales[:, None]
 
 
 @dataclass
@@ -28,7 +61,7 @@ class RankSVM(Model):
     ranker: str = setting("svm", choices=("svm", "lightgbm", "xgboost"))
     alpha: float = setting(0.6, high=2, search=(0.2, 1))
     beta: float = setting(0.3, high=1, search=(0.05, 0.9))
-    c: float = setting(1.0, low=1e-6, high=1e6, search=(0.01, 100))
+    c: float = setting(1.0, low=1e-4, high=1e3, search=(0.03, 30))
     trees: int = setting(30, low=1, high=10_000, search=(5, 100))
 
     def __post_init__(self) -> None:
@@ -36,41 +69,38 @@ class RankSVM(Model):
             _extra(self.ranker)
 
     def memory(self, train: Histories) -> float:
-        longest = float(train.lengths.max())
-        return CORES * longest * (20 * train.item_count + 8 * len(train) + 24 * longest)
+        width = 4 * _BATCH if self.ranker == "svm" else float(train.lengths.max())
+        return CORES * width * (20 * train.item_count + 12 * len(train))
 
     def idle_settings(self, train: Histories) -> set[str]:
         return {"trees"} if self.ranker == "svm" else {"c"}
 
     def fit(self, train: Histories, seed: int) -> None:
         self._seed = seed % 2**31
-        self._by_item = transpose(train.matrix())
-        self._user_weights = train.lengths ** (-2.0 * self.alpha)
-        self._own_scales = (0.1 + train.popularity) ** -self.beta
-        self._other_scales = (0.1 + train.popularity) ** (self.beta - 1)
-
-    def features(self, items: NDArray) -> NDArray:
-        """A row for each item of the catalogue, and a column for each of the user's `items`."""
-        holders = self._by_item[items]
-        columns = np.repeat(np.arange(len(items)), np.diff(holders.indptr))
-        weights = np.bincount(holders.indices, minlength=holders.shape[1]) * self._user_weights
-        # Columns are padded to whole vector registers.
-        votes = np.zeros((holders.shape[1], -(-len(items) // 8) * 8), np.float32)
-        votes[holders.indices, columns] = weights[holders.indices] * self._own_scales[items][columns]
-        return sparse_times_dense(self._by_item, votes)[:, : len(items)] * self._other_scales[:, None]
+        self._by_user = train.matrix()
+        self._by_item = transpose(self._by_user)
+        self._user_weights = train.lengths.astype(np.float32) ** (-2 * self.alpha)
+        self._own_scales = (0.1 + train.popularity.astype(np.float32)) ** -self.beta
+        self._other_scales = (0.1 + train.popularity.astype(np.float32)) ** (self.beta - 1)
 
     def score(self, users: Histories) -> NDArray:
-        rank = {"svm": self._svm, "lightgbm": self._lightgbm, "xgboost": self._xgboost}[self.ranker]
         scores = np.zeros((len(users), users.item_count), np.float32)
-        for user in np.flatnonzero(users.lengths):
-            items = users.items[users.starts[user] : users.starts[user + 1]]
-            labels = np.zeros(users.item_count)
-            labels[items] = 1
-            scores[user] = rank(self.features(items), labels)
+        # Users with about as many items take about as many steps.
+        order = np.argsort(users.lengths, kind="stable")[np.count_nonzero(users.lengths == 0) :]
+        size = _BATCH if self.ranker == "svm" else 1
+        for first in range(0, len(order), size):
+            batch = order[first : first + size]
+            has = users.take(batch).matrix()
+            labels, weights = has.toarray(), sparse_times_sparse(has, self._by_item) * self._user_weights
+            features = _Similarities(
+                self._by_user, self._by_item, weights, labels * self._own_scales, self._other_scales
+            )
+            if self.ranker == "svm":
+                scores[batch] = svm_decisions(features, 2 * labels - 1, self.c)
+            else:
+                rank = self._lightgbm if self.ranker == "lightgbm" else self._xgboost
+                scores[batch] = rank(features.written_out(), labels[0])
         return scores
-
-    def _svm(self, features: NDArray, labels: NDArray) -> NDArray:
-        return _svm_decisions(np.column_stack([features, np.ones(len(labels))]), 2 * labels - 1, self.c)
 
     def _lightgbm(self, features: NDArray, labels: NDArray) -> NDArray:
         lightgbm = _extra("lightgbm")
@@ -97,31 +127,3 @@ def _extra(name: str) -> ModuleType:
         raise TunerError(
             f'ranker={name} needs an optional extra. In a clone of tuner, run: pip install ".[{name}]"'
         ) from error
-
-
-def _svm_decisions(features: NDArray, signs: NDArray, c: float) -> NDArray:
-    """Decision values at the minimum of ‖w‖²/2 + c·Σ max(0, 1 − sign·x·w)², by Newton's method.
-
-    The loss is quadratic while the same rows lie inside the margin, so a full step that keeps them is exact
-    (Keerthi and DeCoste 2005).
-    """
-
-    def loss(weights: NDArray, decisions: NDArray) -> float:
-        shortfall = (1 - signs * decisions).clip(min=0)
-        return weights @ weights / 2 + c * (shortfall @ shortfall)
-
-    weights, decisions = np.zeros(features.shape[1]), np.zeros(len(signs))
-    inside = np.ones(len(signs), bool)
-    hessian = features.T @ features + np.eye(len(weights)) / (2 * c)
-    for _ in range(_NEWTON_STEPS):
-        goal = np.linalg.solve(hessian, (signs * inside) @ features)
-        reached = features @ goal
-        if np.array_equal(signs * reached < 1, inside):
-            return reached
-        before = loss(weights, decisions)
-        while loss(goal, reached) > before and np.abs(goal - weights).max() > 1e-12:
-            goal, reached = (goal + weights) / 2, (reached + decisions) / 2
-        weights, decisions, was_inside, inside = goal, reached, inside, signs * reached < 1
-        entered, left = features[inside & ~was_inside], features[was_inside & ~inside]
-        hessian += entered.T @ entered - left.T @ left
-    return decisions
