@@ -1,5 +1,8 @@
 """The public search collections, indexed and ready to tune."""
 
+import csv
+import gzip
+import json
 import os
 import random
 import re
@@ -47,7 +50,7 @@ def documents_file(name: str) -> Path:
 
 @cache
 def as_written(name: str) -> Judgements:
-    return tuner.read_judgements(next(require_data(f"search/{name}").glob("judgements.csv*")))
+    return tuner.read_judgements(next(require_data(f"search/{name}").glob("*jud*.csv*")), warn=False)
 
 
 @cache
@@ -79,3 +82,48 @@ def write_judgements(judgements: Judgements, path: Path) -> Path:
     )
     write_csv(path, [*QUERY_COLUMNS, "doc_id", "grade"], rows)
     return path
+
+
+def documents(name: str) -> Iterator[dict[str, Any]]:
+    if name == "dice-jobs":
+        with (require_data("search/dice-jobs") / "jobs.csv").open(encoding="utf-8") as file:
+            for number, row in enumerate(csv.DictReader(file)):
+                yield {"id": str(number), **row, "jobSkills": row["jobSkills"].split("|")}
+    else:
+        with gzip.open(documents_file(name)) as file:
+            yield from map(json.loads, file)
+
+
+def for_mixed_schema(document: dict[str, Any]) -> dict[str, Any]:
+    """The title stemmed, unstemmed, with synonyms and as a string; the other text stemmed or with synonyms."""
+    mixed = {"sku": document["id"]}
+    for name, value in document.items():
+        if name == "geoCode":
+            mixed[name] = value
+        elif isinstance(value, int | float):
+            mixed[f"{name}_f"] = value
+        elif name in ("title", "jobTitle"):
+            mixed |= {f"title_{analysis}": value for analysis in ("en", "plain", "syn", "s")}
+        elif name != "id":
+            mixed[f"{name}_{'syn' if name in ('overview', 'abstract', 'text') else 'en'}"] = value
+    return mixed
+
+
+def large_collection(size: int = 500_000) -> Iterator[dict[str, Any]]:
+    """MSRD's films, among invented ones that are made of their words and compete for the same queries."""
+    films = [
+        {name: film[name] for name in ("id", "title", "overview", "director", "votes") if name in film}
+        for film in documents("msrd")
+    ]
+    words = {name: " ".join(film.get(name, "") for film in films).split() for name in ("title", "overview")}
+    draw = random.Random(0)
+    yield from map(for_mixed_schema, films)
+    for number in range(size - len(films)):
+        invented = {
+            "id": f"invented-{number}",
+            "title": " ".join(draw.choices(words["title"], k=draw.randint(2, 5))),
+            "overview": " ".join(draw.choices(words["overview"], k=draw.randint(8, 30))),
+            "director": draw.choice(films).get("director", ""),
+            "votes": draw.choice(films)["votes"] // 10,
+        }
+        yield for_mixed_schema(invented)

@@ -37,7 +37,7 @@ class _Cma:
         from cmaes import CMA
 
         population = max(batch, 4 + int(3 * np.log(len(start))))
-        self._new_search = lambda mean, seed: CMA(mean, 0.25, seed=seed, population_size=population)
+        self._new_search = lambda mean, seed: CMA(mean, 0.2, seed=seed, population_size=population)
         self._seed = seed
         self._search = self._new_search(start.copy(), seed)
         self._asked = np.empty((0, len(start)))

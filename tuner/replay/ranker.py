@@ -12,17 +12,13 @@ from numpy.typing import NDArray
 
 from tuner.metrics import NO_RESULT, Judged, Metric
 from tuner.optimize.space import Floats
-from tuner.replay.kernel import ALONE, FIRST, LANES, LAST, MIDDLE, rank_pools
+from tuner.replay.kernel import ALONE, FIRST, LAST, MIDDLE, rank_pools
 from tuner.replay.layout import Layout
 from tuner.replay.pool import Pool
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_LANES = 64
 _NO_SCORES = np.empty(0, np.float32)
-
-
-@cache
-def _workers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_CORES, "replay")
 
 
 class Ranker:
@@ -54,7 +50,7 @@ class Ranker:
         logs = joined("logs")
         signatures = np.einsum("ij,j->i", logs, np.pi ** np.arange(logs.shape[1]))
         _, distinct, rows = np.unique(signatures, return_index=True, return_inverse=True)
-        self._logs, self._multiplier_rows = logs[distinct], rows.astype(np.int32)
+        self._logs, self._multiplier_rows = logs[distinct], rows.astype(np.uint32)
 
     def scorer(self, metrics: Sequence[Metric], judged: Judged) -> Callable[[Floats], Floats]:
         """A function from points to scores, metrics × points × queries, which uses every core."""
@@ -76,10 +72,11 @@ class Ranker:
                 grades = self._grades[self._top(points[batch], span, depth)]
                 scores[:, batch, span] = [metric.score(grades, their_grades) for metric in metrics]
 
-            batches = [slice(start, start + LANES) for start in range(0, len(points), LANES)]
+            batches = [slice(start, start + _LANES) for start in range(0, len(points), _LANES)]
             tasks = [(batch, *part) for part in parts(-(-_CORES // len(batches))) for batch in batches]
-            for task in [_workers().submit(fill, *task) for task in tasks]:
-                task.result()
+            with ThreadPoolExecutor(_CORES) as workers:
+                for task in [workers.submit(fill, *task) for task in tasks]:
+                    task.result()
             return scores
 
         return score
@@ -101,14 +98,14 @@ class Ranker:
     def _top(
         self, points: Floats, span: slice, depth: int, scores: NDArray[np.float32] = _NO_SCORES
     ) -> NDArray[np.int32]:
-        weights, ties, exponents = self._layout.weights(points[np.arange(LANES).clip(max=len(points) - 1)])
-        multipliers = np.einsum("ij,jk->ik", self._logs, exponents, order="C")
+        weights, ties, exponents = self._layout.weights(points)
+        multipliers = self._logs @ exponents
         np.exp(multipliers.clip(max=80, out=multipliers), out=multipliers)
         top = np.empty((len(points), span.stop - span.start, depth), np.int32)
         rank_pools(
-            self.pool_starts[span.start : span.stop + 1],
-            self._entry_starts,
-            self._slots,
+            self.pool_starts[span.start : span.stop + 1].view(np.uint64),
+            self._entry_starts.view(np.uint64),
+            self._slots.view(np.uint16),
             self._roles,
             self._values,
             self._tie_places,

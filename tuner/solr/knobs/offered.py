@@ -20,7 +20,8 @@ CHOICES = {
     "sow": ("false", "true"),
     "q.op": ("OR", "AND"),
 }
-_REACH = 50
+# How many times a weight may grow or shrink. Two fields can so move 100 times apart.
+_REACH = 10
 
 
 def offered_knobs(
@@ -78,8 +79,8 @@ def _function_knobs(present: Params, signals: Sequence[Signal], usual: float) ->
         yield Knob(name, "boost", exponent, Real(name, 0, 4), function, step=0.3)
     for signal in signals:
         yield _weight("bf", f"ln({signal.function})", 0.0, usual / signal.spread, signal.field)
-        name, reach = f"boost:{signal.field}", float(f"{0.5 / signal.spread:.2g}")
-        yield Knob(name, "boost", 0.0, Real(name, -reach, reach), signal.function, step=0.1 * reach)
+        name, reach = f"boost:{signal.field}", float(f"{0.33 / signal.spread:.2g}")
+        yield Knob(name, "boost", 0.0, Real(name, -reach, reach), signal.function, step=0.15 * reach)
 
 
 def _told_apart(knobs: Sequence[Knob]) -> list[Knob]:

@@ -4,6 +4,7 @@
   <uniqueKey>sku</uniqueKey>
   <field name="sku" type="string" indexed="true" stored="true" required="true"/>
   <field name="_version_" type="long" indexed="false" stored="false"/>
+  <field name="geoCode" type="place"/>
   <dynamicField name="*_s" type="string" indexed="true" stored="true" multiValued="true"/>
   <dynamicField name="*_i" type="long" indexed="true" stored="true"/>
   <dynamicField name="*_f" type="double" indexed="true" stored="true"/>
@@ -18,6 +19,7 @@
   <dynamicField name="*_qstop" type="query_stops" multiValued="true"/>
 
   <fieldType name="string" class="solr.StrField"/>
+  <fieldType name="place" class="solr.LatLonPointSpatialField"/>
   <fieldType name="long" class="solr.LongPointField"/>
   <fieldType name="double" class="solr.DoublePointField"/>
   <fieldType name="date" class="solr.DatePointField"/>

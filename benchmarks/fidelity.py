@@ -1,0 +1,104 @@
+"""How many queries replay on a mixed schema, and how often replay's top 10 is Solr's near the winner.
+
+Give any of `standalone`, `cloud`, `solr10` and `large` to run only those.
+"""
+
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+import tuner
+from benchmarks import corpora
+from benchmarks.replayed import DEFAULT, open_bench
+from benchmarks.support import print_table
+from tests.support.catalogue import MIXED
+from tests.support.replay import both_rankings, same_but_for_near_ties
+from tuner.judgements import Judgements
+from tuner.solr.schema import read_schema
+from tuner.tuning.searching import search
+
+COLLECTIONS = ("msrd", *corpora.SMALL, "dice-jobs")
+NEARBY = 20
+MSRD_QUERIES = 500
+
+
+def mixed_params(url: str) -> dict[str, str]:
+    fields = read_schema(tuner.Solr(url)).fields.values()
+    return {
+        "qf": " ".join(one.name for one in fields if one.kind == "text" or one.name == "title_s"),
+        "mm": "2<30%",
+    }
+
+
+def fidelity(url: str, judgements: Judgements) -> list[object]:
+    with open_bench(url, mixed_params(url)) as bench:
+        found, _ = search(bench, judgements, DEFAULT)
+        knobs, training = bench.knobs, found.training
+        # About ±25% on a field's boost, ±0.1 on tie, and as much for the others.
+        moves = np.random.default_rng(1).normal(size=(NEARBY, len(knobs.space))) * np.minimum(
+            knobs.steps / 2, 0.1
+        )
+        points = knobs.rounded(knobs.space.from_unit((knobs.space.to_unit(found.point) + moves).clip(0, 1)))
+        pairs = [
+            (ours, solrs)
+            for point in points
+            for _, ours, solrs in both_rankings(
+                bench.searcher,
+                bench.capturer.layout,
+                training.replayed.queries,
+                training.pools,
+                point,
+                live_depth=20,
+            )
+        ]
+    equal = np.mean([ours == list(solrs.ids[:10]) for ours, solrs in pairs])
+    near = np.mean([same_but_for_near_ties(ours, solrs, 10) for ours, solrs in pairs])
+    if training.live_reasons:
+        print(training.live_reasons, file=sys.stderr)
+    return [len(judgements), f"{len(training.replayed) / len(judgements):.1%}", f"{equal:.2%}", f"{near:.2%}"]
+
+
+def queries_of(name: str, most: int = MSRD_QUERIES) -> Judgements:
+    return corpora.sample(corpora.as_written(name), most)
+
+
+def make_replicas_diverge(url: str, documents: list[dict]) -> None:
+    """Index a third of the documents again, then purge the deleted ones from one replica of each shard."""
+    tuner.index(documents[::3], url, id_field="sku", replace=True)
+    solr = tuner.Solr(url)
+    status = solr.request("GET", f"{solr.server_url}/admin/collections", {"action": "CLUSTERSTATUS"})
+    for shard in status["cluster"]["collections"][solr.collection]["shards"].values():
+        cores = [solr.sibling(replica["core"]) for replica in shard["replicas"].values()]
+        cores[0].get("/update", {"optimize": "true", "distrib": "false"})
+        sizes = {
+            core.get("/admin/luke", {"numTerms": 0, "distrib": "false"})["index"]["maxDoc"] for core in cores
+        }
+        if len(sizes) < 2:
+            sys.exit("The replicas did not diverge.")
+
+
+def rows_of(place: str) -> Iterator[list[object]]:
+    servers = {"cloud": {"cloud": True}, "solr10": {"version": "10"}}
+    layout = {"shards": 2, "replicas": 2} if place == "cloud" else {}
+    with corpora.server(**servers.get(place, {})) as solr:
+        if place == "large":
+            with corpora.indexed(solr, corpora.large_collection(), configset=MIXED) as url:
+                yield [place, "500,000 documents", *fidelity(url, queries_of("msrd", 200))]
+            return
+        for name in COLLECTIONS:
+            documents = list(map(corpora.for_mixed_schema, corpora.documents(name)))
+            with corpora.indexed(solr, documents, configset=MIXED, **layout) as url:
+                if layout:
+                    make_replicas_diverge(url, documents)
+                yield [place, name, *fidelity(url, queries_of(name))]
+
+
+def main(places: list[str] | None = None) -> None:
+    rows = [row for place in places or ("standalone", "cloud", "solr10", "large") for row in rows_of(place)]
+    header = ["Solr", "Collection", "Queries", "Replayed", "Same top 10", "Near-ties aside"]
+    print_table(f"Replay against Solr at {NEARBY} settings near the winner", header, rows)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

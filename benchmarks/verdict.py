@@ -1,0 +1,118 @@
+"""How often the verdict says ship where there is no gain and where there is one, and how true its interval is.
+
+Each run draws its queries from MSRD, and takes the default search and check, scored by replay of one capture.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchmarks import corpora
+from benchmarks.replayed import Captured, on_every_core, open_bench
+from benchmarks.support import print_table
+from tuner.judgements import Judgements
+from tuner.optimize.space import Floats
+from tuner.stats import Estimate, assign_folds, hold_out
+from tuner.tuning import plan
+from tuner.tuning.bench import Bench
+from tuner.tuning.verdict import compare_held_out, is_clear_gain
+
+
+@dataclass(frozen=True)
+class Scenario:
+    population: Captured
+    baseline: Floats
+    queries: int
+    by_coin: bool = False
+    exports: bool = False
+
+
+def run(scenario: Scenario, seed: int) -> tuple[Estimate, float | None]:
+    """The held-out gain as reported and, where asked for, the exported settings' gain on all other groups."""
+    draw, population, baseline = np.random.default_rng(seed), scenario.population, scenario.baseline
+    groups = np.unique(population.judgements.groups, return_inverse=True)[1]
+    chosen = np.argsort(draw.permutation(groups.max() + 1)[groups], kind="stable")[: scenario.queries]
+    own = judged_by_coin(population.take(chosen), draw) if scenario.by_coin else population.take(chosen)
+    queries = own.judgements
+    if len(set(queries.groups)) >= plan.HOLD_OUT_FROM_GROUPS:
+        held_out = hold_out(queries.groups, plan.TEST_FRACTION, seed)
+        exported, test = own.take(~held_out).fit(baseline, seed), own.take(held_out)
+        gain = compare_held_out(*test.scorer()([baseline, exported]), test.judgements, "holdout").difference
+    else:
+        folds, scores = assign_folds(queries.groups, plan.FOLDS, seed), np.empty((2, len(queries)))
+        for fold in range(plan.FOLDS):
+            winner = own.take(folds != fold).fit(baseline, seed)
+            scores[:, folds == fold] = own.take(folds == fold).scorer()([baseline, winner])
+        gain = compare_held_out(*scores, queries, "cross-validation").difference
+        exported = own.fit(baseline, seed) if scenario.exports else baseline
+    if not scenario.exports:
+        return gain, None
+    before, after = population.take(~np.isin(groups, groups[chosen])).scorer()([baseline, exported])
+    return gain, float(np.mean(after - before))
+
+
+def judged_by_coin(captured: Captured, draw: np.random.Generator) -> Captured:
+    pools = [
+        replace(pool, grades=draw.integers(2, size=len(pool)).astype(np.float32)) for pool in captured.pools
+    ]
+    queries = (
+        replace(query, grades=dict(zip(pool.ids, pool.grades.tolist(), strict=True)))
+        for query, pool in zip(captured.judgements.queries, pools, strict=True)
+    )
+    return Captured(Judgements(queries), pools, captured.layout)
+
+
+def few_matches(bench: Bench) -> Captured:
+    """Queries with 20 to 60 matches, so that a pool holds them all."""
+    candidates = corpora.sample(corpora.judged("msrd"), 8000, per_group=20)
+    found = np.array([hits.found for hits in bench.baseline(candidates.queries)])
+    return Captured.of(bench, candidates.take((found >= 20) & (found <= 60)))
+
+
+def baseline_short_by(gain: float, population: Captured, best: Floats) -> tuple[Floats, float]:
+    """The title boost that leaves the best settings about `gain` ahead, and by how much."""
+    points = np.tile(population.layout.knobs.start, (50, 1))
+    points[:, 0] = np.linspace(1, 1.49, 50)
+    scores = population.scorer()([best, *points]).mean(axis=1)
+    nearest = np.argmin(abs(scores[0] - scores[1:] - gain))
+    return points[nearest], scores[0] - scores[1 + nearest]
+
+
+def ships(scenario: Scenario, runs: int) -> str:
+    return f"{sum(is_clear_gain(gain) for gain, _ in on_every_core(run, scenario, range(runs)))} of {runs}"
+
+
+def coverage(scenario: Scenario, runs: int) -> list[str]:
+    results = on_every_core(run, scenario, range(runs))
+    covered = np.mean([gain.interval[0] <= true <= gain.interval[1] for gain, true in results])
+    needed = 2 * np.quantile([abs(gain.mean - true) for gain, true in results], 0.95)
+    width = np.mean([np.ptp(gain.interval) for gain, _ in results])
+    return [f"{covered:.1%} of {runs}", f"{width:.3f}", f"{width / needed:.2f}"]
+
+
+def main() -> None:
+    with corpora.server() as solr, corpora.indexed(solr, "msrd") as url, open_bench(url) as bench:
+        start, judged = bench.knobs.start, corpora.sample(corpora.judged("msrd"), 2500)
+        near_best = Captured.of(bench, corpora.sample(judged, 500)).fit(start)
+        population, coins = Captured.of(bench, judged, near_best[None]), few_matches(bench)
+    best = population.fit(start)
+    distinct = population.take(np.unique(population.judgements.groups, return_index=True)[1])
+    short, true_gain = baseline_short_by(0.06, distinct, best)
+    scenarios = [
+        *(("judged by a coin", Scenario(coins, start, size, by_coin=True), 200) for size in (30, 300)),
+        *(
+            (f"baseline tuned on {len(judged):,} queries", Scenario(population, best, size), 200)
+            for size in (30, 300)
+        ),
+        (f"true gain of {true_gain:.3f}", Scenario(distinct, short, 200), 100),
+    ]
+    rows = [[name, scenario.queries, ships(scenario, runs)] for name, scenario, runs in scenarios]
+    print_table("Runs that say ship", ["Case", "Queries", "Ship"], rows)
+    sizes = ((30, 200), (100, 200), (1000, 100))
+    rows = [[size, *coverage(Scenario(population, start, size, exports=True), runs)] for size, runs in sizes]
+    header = ["Queries", "Covered", "Mean width", "Over the width that covers 95% of errors"]
+    print_table("The interval against the exported settings' gain on other groups", header, rows)
+
+
+if __name__ == "__main__":
+    main()
