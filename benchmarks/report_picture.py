@@ -27,7 +27,7 @@ def main() -> None:
             last = page.locator("#evidence").bounding_box()
             top = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"] + 15}
             picture = page.screenshot(clip=top, full_page=True)
-    Image.open(io.BytesIO(picture)).quantize(256, Image.Quantize.MAXCOVERAGE).save(PICTURE, optimize=True)
+    Image.open(io.BytesIO(picture)).convert("RGB").quantize(256).save(PICTURE, optimize=True)
     print(f"{PICTURE}: {PICTURE.stat().st_size / 1000:.0f} KB")
 
 

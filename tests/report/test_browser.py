@@ -85,7 +85,7 @@ def test_a_hurt_query_leads_to_its_results(visit, tmp_path):
     run = made_up_run(tmp_path)
     page = visit(run)
     page.locator("#hurt button").first.click()
-    assert page.text_content("[aria-expanded=true]") == min(run.test.outcomes, key=gain).query.text
+    assert page.text_content("[aria-expanded=true] bdi") == min(run.test.outcomes, key=gain).query.text
 
 
 def test_a_script_in_a_query_or_title_shows_as_text(visit, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import random
 import shlex
 from dataclasses import replace
 
@@ -75,6 +76,24 @@ def test_a_live_knob_gets_no_credit_for_the_one_that_it_followed():
     panels = {one.name: one for one in knob_panels(live(made_up_run(trials=100)))}
     assert {name: one.flat for name, one in panels.items()} == {"qf.name": False, "tie": True, "mm": True}
     assert panels["qf.name"].swing == pytest.approx(0.1, abs=0.01)
+
+
+def test_noise_in_live_trials_is_seldom_called_an_effect():
+    run, chance = live(made_up_run(trials=60)), random.Random(0)
+    claims = []
+    for _ in range(40):
+        scores = tuple(score + chance.gauss(0, 0.02) for score in run.search.scores)
+        panels = knob_panels(replace(run, search=replace(run.search, scores=scores)))
+        claims += [one.name for one in panels if not one.flat]
+    assert claims.count("qf.name") == 40
+    assert claims.count("tie") + claims.count("mm") <= 10
+
+
+def test_a_lone_live_knob_is_fitted_too():
+    run = live(made_up_run())
+    search = replace(run.search, settings={"qf.name": run.search.settings["qf.name"]})
+    (panel,) = knob_panels(replace(run, search=search, knobs=run.knobs[1:2]))
+    assert not panel.flat
 
 
 @pytest.mark.parametrize("trials", [1, 8])

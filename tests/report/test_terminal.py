@@ -78,6 +78,12 @@ def test_the_view_holds_the_evidence_and_the_next_command():
     assert "defType" not in text
 
 
+def test_a_parameter_that_the_application_sends_is_exported_and_not_applied():
+    run = made_up_run()
+    setup = replace(run.setup, baseline=replace(run.setup.baseline, sent={"qf": "name brand details"}))
+    assert flowing(replace(run, setup=setup)).endswith("Next tuner export runs/shop-1")
+
+
 def test_keep_never_suggests_applying():
     text = flowing(kept(made_up_run("my runs/1"), more_queries=40, caveat="It hangs on unjudged results."))
     assert "KEEP Too few. Caveat It hangs on unjudged results." in text

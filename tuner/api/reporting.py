@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tuner.files import write_whole
+from tuner.progress import progress
 from tuner.report.run_page import render_run
 from tuner.report.run_summary import report_path
 from tuner.tuning.result import Run
@@ -14,7 +15,8 @@ def write_report(run: Run | str | Path) -> Path:
 
     The page is one file that works offline. Writing it needs no Solr.
     """
-    loaded = load_run(run)
-    path = report_path(loaded)
-    write_whole(path, render_run(loaded))
+    with progress("Writing the report"):
+        loaded = load_run(run)
+        path = report_path(loaded)
+        write_whole(path, render_run(loaded))
     return path

@@ -8,6 +8,8 @@ from tuner.report.wording import number
 
 # Pixels between the outermost values and the ends of an axis.
 _MARGIN = 12
+# Text is not measured: a letter is reckoned to be this many pixels wide.
+LETTER = 6.8
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ class Scale:
     def ticks(self, spacing: float) -> list[tuple[float, str]]:
         """Positions and labels, at round values about `spacing` pixels apart."""
         if self.axis.names:
-            return [(self(place), name) for place, name in enumerate(self.axis.names)]
+            letters = max(3, int(abs(self.end - self.start) / len(self.axis.names) / LETTER))
+            names = (name if len(name) <= letters else name[: letters - 1] + "…" for name in self.axis.names)
+            return [(self(place), name) for place, name in enumerate(names)]
         room = max(4, int(abs(self.end - self.start) / spacing))
         if self._log and len(values := self._log_ticks(room)) > 1:
             return [(self(value), number(value)) for value in values]

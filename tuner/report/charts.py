@@ -7,14 +7,13 @@ from typing import Literal
 
 from markupsafe import Markup
 
-from tuner.report.axes import Axis, Scale
+from tuner.report.axes import LETTER, Axis, Scale
 from tuner.report.page import render
 
 Interval = tuple[float, float] | None
 _Box = tuple[float, float, float, float]
 
-# Text is not measured, so its size is reckoned from these, in pixels.
-_LETTER, _LINE = 6.8, 14
+_LINE = 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +64,7 @@ def plot(
     ys = [pair[1] for pair in pairs] + [value for one in points for value in (one.y, *(one.y_interval or ()))]
     up = Scale(y, ys, height - (42 if x.label else 24), 8)
     y_ticks = up.ticks(42)
-    left = 10 + (20 if y.label else 0) + _LETTER * max((len(text) for _, text in y_ticks), default=0)
+    left = 10 + (20 if y.label else 0) + LETTER * max((len(text) for _, text in y_ticks), default=0)
     across = Scale(x, xs, round(left), width - 10)
     return render(
         "plot.html",
@@ -84,7 +83,7 @@ def plot(
 def intervals(title: str, rows: Sequence[Row], width: int = 460) -> Markup:
     """Differences with their intervals, one to a line, against a rule at 0."""
     values = [value for row in rows for value in (row.value, *(row.interval or ()))]
-    left = 14 + _LETTER * max(len(row.label) for row in rows)
+    left = 14 + LETTER * max(len(row.label) for row in rows)
     across = Scale(Axis(include=(0.0,)), values, round(left), width - 14)
     return render("intervals.html", title=title, width=width, rows=rows, x=across, ticks=across.ticks(64))
 
@@ -106,7 +105,7 @@ def _place_labels(points: Sequence[Point], x: Scale, y: Scale) -> list[tuple[flo
     taken = [_box(x(point.x), y(point.y), 12, 12) for point in points]
     centres = []
     for point in points:
-        width = _LETTER * len(point.label)
+        width = LETTER * len(point.label)
         spots = [
             (x(point.x) + side * (width / 2 + 6), y(point.y) + rise * 11)
             for rise in (-1, 1, 0, -2.3, 2.3, -3.6, 3.6)

@@ -25,7 +25,7 @@ def repeat_command(run: Run) -> str:
 
 
 def _judgement_options(setup: Setup, files: tuple[str, ...]) -> Iterator[tuple[str, object]]:
-    yield from (("judgements", file) for file in files)
+    yield from (("judgements", file) for file in files or ["FILE"])  # none where Python gave them
     for name, given in setup.judgement_options.items():
         if isinstance(given, dict):
             given = ",".join(f"{word}={grade:g}" for word, grade in given.items())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from statistics import median
 
 import numpy as np
@@ -33,29 +34,38 @@ class KnobPanel:
     chart: Markup
 
 
+@dataclass(frozen=True)
+class _Curve:
+    """A knob's line. A fitted one has the trials beside it, and may be no more than their noise."""
+
+    line: Pairs
+    trials: Pairs = ()
+    noise: bool = False
+
+
 def knob_panels(run: Run) -> list[KnobPanel]:
     """A chart for each knob, all on one scale, with the knobs that matter most first."""
-    trends = {} if all(knob.response for knob in run.knobs) else _trends(run.search)
-    curves = {knob.name: knob.response or trends.get(knob.name, ()) for knob in run.knobs}
-    trials = {knob.name: () if knob.response else _trials(run.search, knob.name) for knob in run.knobs}
-    scores = [score for pairs in (*curves.values(), *trials.values()) for _, score in pairs]
+    curves = {knob.name: _Curve(knob.response) for knob in run.knobs if knob.response}
+    if len(curves) < len(run.knobs):
+        curves = _fitted_curves(run.search) | curves
+    scores = [score for curve in curves.values() for _, score in (*curve.line, *curve.trials)]
     if not scores:
         return []
     shared = Axis(include=(min(scores), max(scores)))
-    panels = [_panel(run, knob, curves[knob.name], trials[knob.name], shared) for knob in run.knobs]
-    return sorted(panels, key=lambda panel: -(panel.swing or 0))
+    panels = [_panel(run, knob, curves[knob.name], shared) for knob in run.knobs if knob.name in curves]
+    return sorted(panels, key=lambda panel: (panel.flat, -(panel.swing or 0)))
 
 
-def _panel(run: Run, knob: KnobResult, curve: Pairs, trials: Pairs, y: Axis) -> KnobPanel:
-    heights = [score for _, score in curve]
+def _panel(run: Run, knob: KnobResult, curve: _Curve, y: Axis) -> KnobPanel:
+    heights, trials = [score for _, score in curve.line], curve.trials
     swing = max(heights) - min(heights) if len(heights) > 1 else None
-    flat = swing is not None and swing <= _FLAT * abs(run.train.tuned)
-    x = _axis([*(value for value, _ in (*curve, *trials)), knob.start, knob.tuned])
+    flat = swing is not None and (curve.noise or swing <= _FLAT * abs(run.train.tuned))
+    x = _axis([*(value for value, _ in (*curve.line, *trials)), knob.start, knob.tuned])
 
     def place(value: Value) -> float:
         return x.names.index(number(value)) if x.names else float(value)
 
-    line = sorted((place(value), score) for value, score in curve)
+    line = sorted((place(value), score) for value, score in curve.line)
     tone = "muted" if flat else "accent"
     series = [Series([(place(value), score) for value, score in trials], shape="dots", tone="muted")]
     series.append(Series(line, shape="dashes" if x.names else "line", tone=tone))
@@ -76,30 +86,43 @@ def _axis(values: list[Value]) -> Axis:
     return Axis(log=crowded_low, whole=all(value % 1 == 0 for value in numbers))
 
 
-def _trials(search: Search, name: str) -> Pairs:
-    pairs = zip(search.settings.get(name, ()), search.scores, strict=False)
-    return [(value, score) for value, score in pairs if score is not None]
-
-
-def _trends(search: Search) -> dict[str, Pairs]:
-    """Each knob's curve in a least-squares fit of the trials' scores to a sum of one curve per knob.
+def _fitted_curves(search: Search) -> dict[str, _Curve]:
+    """Each knob's part in a least-squares fit of the trials' scores to a sum of one curve per knob.
 
     An optimiser moves its knobs together, so a fit to one knob alone would credit it with the others' work.
+    A curve is noise where an F-test finds the fit no worse without it.
     """
-    scores = np.array([score for score in search.scores if score is not None])
-    if not (len(scores) and search.settings):
+    from scipy.special import fdtrc
+
+    scored = [score is not None for score in search.scores]
+    if not (any(scored) and search.settings):
         return {}
-    tried = {name: [value for value, _ in _trials(search, name)] for name in search.settings}
-    terms = {name: _terms(values) for name, values in tried.items()}
-    design = np.hstack(list(terms.values()))
-    if len(scores) < _TRIALS_PER_TERM * design.shape[1]:
-        return {}
-    weights = iter(np.linalg.lstsq(design, scores - scores.mean())[0])
-    trends: dict[str, Pairs] = {}
-    for name, columns in terms.items():
-        fitted = scores.mean() + columns @ [next(weights) for _ in columns.T]
-        trends[name] = list(dict(zip(tried[name], fitted.tolist(), strict=True)).items())
-    return trends
+    scores = np.array(list(compress(search.scores, scored)))
+    tried = {name: list(compress(values, scored)) for name, values in search.settings.items()}
+    dots = {name: list(zip(values, scores.tolist(), strict=True)) for name, values in tried.items()}
+    terms = [_terms(values) for values in tried.values()]
+    design, owners = np.hstack(terms), np.repeat(list(tried), [columns.shape[1] for columns in terms])
+    if len(scores) < _TRIALS_PER_TERM * len(owners):
+        return {name: _Curve((), trials) for name, trials in dots.items()}
+    weights, error, rank = _fit(design, scores)
+    freedom = len(scores) - rank - 1
+    curves = {}
+    for name, values in tried.items():
+        own = owners == name
+        fitted = scores.mean() + design[:, own] @ weights[own]
+        _, error_without, rank_without = _fit(design[:, ~own], scores)
+        added = max(rank - rank_without, 1)
+        p = fdtrc(added, freedom, (max(error_without - error, 0) / added) / (max(error, 1e-18) / freedom))
+        line = dict(zip(values, fitted.tolist(), strict=True))
+        curves[name] = _Curve(list(line.items()), dots[name], bool(p > 0.05))
+    return curves
+
+
+def _fit(design: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, float, int]:
+    """The weights, the squared error and the rank."""
+    centred = scores - scores.mean()
+    weights, _, rank, _ = np.linalg.lstsq(design, centred)
+    return weights, float(np.sum((centred - design @ weights) ** 2)), int(rank)
 
 
 def _terms(values: list[Value]) -> np.ndarray:

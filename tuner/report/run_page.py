@@ -77,6 +77,7 @@ def _progress_chart(run: Run) -> Markup | None:
         Series(drawn, f"{kind} trial{off_chart}", "dots", "muted"),
         Series([*records, (run.trials, records[-1][1])], "Best so far", "steps"),
         Series([(1, run.train.baseline), (run.trials, run.train.baseline)], "Baseline", "dashes", "warn"),
+        Series([(1, run.train.tuned), (run.trials, run.train.tuned)], "Tuned settings", "dashes", "good"),
     ]
     score = f"{kind} training {run.metric}"
     return plot(

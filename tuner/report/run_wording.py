@@ -114,7 +114,7 @@ def side_effects(run: Run) -> list[Measure]:
 
     evidence, cut_off = run.evidence, run.metric.k
     return [
-        measure(f"Judged share of top {cut_off or 'results'}", evidence.judged_share, percent),
+        measure(f"Judged share of top {cut_off or 10}", evidence.judged_share, percent),
         measure("Queries with no results", evidence.no_results, "{:,.0f}".format),
         measure("Solr's time per query", evidence.milliseconds, "{:,.1f} ms".format),
     ]
@@ -125,8 +125,11 @@ def next_steps(run: Run) -> list[tuple[str, str]]:
     folder = shlex.quote(str(run.path))
     judge = (f"tuner unjudged {folder}", "list the documents to judge next")
     if run.verdict == "ship":
-        apply = (f"tuner apply {folder}", "make the change")
-        return [judge, apply] if run.evidence.caveat else [apply]
+        # A value that the application sends overrides the handler's, so that is where it must change.
+        sent = any(one.name in run.setup.baseline.sent for one in changes(run.baseline_params, run.params))
+        export = (f"tuner export {folder}", "get the parameters for your application")
+        ship = export if sent else (f"tuner apply {folder}", "make the change")
+        return [judge, ship] if run.evidence.caveat else [ship]
     validate = (f"tuner validate {folder} --judgements FILE", "check on further queries")
     steps = [judge] if run.evidence.caveat or run.evidence.judged_share.tuned < 1 else []
     return [*steps, validate] if run.evidence.more_queries else steps

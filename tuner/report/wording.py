@@ -37,7 +37,7 @@ def counted(count: int, one: str, several: str = "") -> str:
 def number(value: float | str) -> str:
     """A setting or a tick, in as few digits as will do."""
     if isinstance(value, str):
-        return value
+        return value or "unset"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}"
 
 

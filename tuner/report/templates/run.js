@@ -26,9 +26,9 @@ function element(tag, className, ...children) {
 function cell(query, key) {
   const value = query[key];
   if (key === "label") {
-    const opener = element("button", "", element("bdi", "", value));
     const notes = [query.id && `id ${query.id}`, ...query.filters.map((filter) => `fq=${filter}`)];
-    return element("td", "", opener, element("span", "quiet", notes.filter(Boolean).join(" · ")));
+    const aside = element("span", "quiet", notes.filter(Boolean).join(" · "));
+    return element("td", "", element("button", "", element("bdi", "", value), aside));
   }
   if (key === "side") return element("td", "quiet", value ? "training" : "held out");
   if (key === "gain") {
