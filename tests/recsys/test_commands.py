@@ -46,11 +46,11 @@ def test_the_table_explains_an_empty_cell(run):
 
 
 def test_written_lists_score_as_their_model_does(run):
-    run("recommend --ratings train.csv --model ease -k 10 --out mine.csv")
-    models = run("evaluate --train train.csv --test test.csv --model ease --recommendations mine.csv --json")[
+    run("recommend --ratings train.csv --model ease -k 10 --out ease.csv")
+    models = run("evaluate --train train.csv --test test.csv --model ease --recommendations ease.csv --json")[
         "models"
     ]
-    assert models["mine"]["metrics"] == models["ease"]["metrics"]
+    assert models["ease.csv"]["metrics"] == models["ease"]["metrics"]
 
 
 def test_recommend_prints_csv_or_json_and_guards_formulas(run):

@@ -92,6 +92,13 @@ def test_lists_lose_known_and_repeated_items_and_a_user_without_one_scores_zero(
     assert len(found.notes) == 2
 
 
+@pytest.mark.parametrize("no", [0, -1])
+def test_a_no_among_yes_or_no_ratings_is_not_relevant(no):
+    test = table([("a", "x", no), ("a", "y", 1)])
+    found = evaluate_recommenders(test=test, recommendations=pairs("a:xy"), metrics="mrr")
+    assert found.to_frame().mrr.item() == 1 / 2
+
+
 def test_intervals_and_the_paired_test_match_scipy():
     hits = {}
     for model in ("ease", "random"):

@@ -65,6 +65,11 @@ def test_play_counts_are_confidences(file):
     assert rows.ratings is None and list(rows.confidences) == [13883]
 
 
+def test_a_count_of_zero_is_no_interaction(file, caplog):
+    assert list(read(file("user,item,plays\na,x,0\na,y,2\n")).to_frame()["item"]) == ["y"]
+    assert "1 rows whose plays is 0" in caplog.text
+
+
 def test_repeats_keep_the_latest_rating_and_add_up_counts():
     rated = table([("a", "x", 1, 20), ("b", "x", 2, 5), ("a", "x", 5, 10), ("b", "x", 3, 5)])
     assert read(rated).to_frame().to_numpy().tolist() == [["a", "x", 1, 20], ["b", "x", 3, 5]]
@@ -79,7 +84,7 @@ def test_repeats_keep_the_latest_rating_and_add_up_counts():
         ("user,item,rating\na,x,4\nb,y,\n", r"ratings.csv:3: rating is blank"),
         ("user,item,rating\na,x,1e300\n", r"ratings.csv:2: .* too large"),
         ("user,item\na,x\n,y\n", r"ratings.csv:3: user is blank"),
-        ("user,item,count\na,x,-1\n", r'ratings.csv:2: count "-1" is not above 0'),
+        ("user,item,count\na,x,-1\n", r'ratings.csv:2: count "-1" is below 0'),
         ("user,item,time\na,x,2020-01-01\nb,y,soon\n", r'ratings.csv:3: time "soon" is not a time'),
         ("who,item,rating\na,x,4\n", "--user-column"),
     ],

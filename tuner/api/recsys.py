@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tuner.defaults import METRIC, SEED
 from tuner.errors import TunerError
@@ -14,6 +15,7 @@ from tuner.recsys.evaluation import evaluate
 from tuner.recsys.inputs import Inputs, read_inputs
 from tuner.recsys.metrics import definition_of, parse_recommender_metrics
 from tuner.recsys.metrics.scene import Rules, Truth
+from tuner.recsys.naming import named_models, named_tables, require_distinct
 from tuner.recsys.reading import Columns, Data, read_predictions, read_recommendations
 from tuner.recsys.results import Evaluation, Recommendations
 from tuner.recsys.serving import serve
@@ -24,6 +26,7 @@ from tuner.recsys.task import Task
 from tuner.tables import FilePath
 
 _GIVEN = "given files"
+_YES_OR_NO = ({0, 1}, {-1, 1}, {-1, 0, 1})
 
 
 class WrongSources(TunerError):
@@ -61,10 +64,12 @@ def evaluate_recommenders(
     item, rating, confidence or time to a heading. `report` is where to write an HTML page.
     """
     named = Columns.of(columns)
-    lists, predicted = _named(recommendations, "recommendations"), _named(predictions, "predictions")
-    outside = [*lists, *predicted]
-    chosen_models = _named(models, "model") or ([] if outside else _named(defaults.MODELS, "model"))
-    _check_names([*chosen_models, *outside])
+    chosen_models = named_models(models)
+    lists = named_tables(recommendations, "recommendations", chosen_models)
+    predicted = named_tables(predictions, "predictions", chosen_models + lists)
+    outside = lists + predicted
+    chosen_models = chosen_models or ([] if outside else named_models(defaults.MODELS))
+    require_distinct([name for name, _ in chosen_models + outside])
     systems = [system_of(name, model) for name, model in chosen_models]
     chosen = parse_recommender_metrics(metrics)
     if outside and test is None:
@@ -132,7 +137,7 @@ def tune_recommenders(
     """
     from tuner.recsys.search import given_validation, inner_validation, tune
 
-    chosen_models = _named(models, "model") or _named(defaults.MODELS, "model")
+    chosen_models = named_models(models) or named_models(defaults.MODELS)
     if not all(isinstance(model, str) for _, model in chosen_models):
         raise TunerError("Only built-in models can be tuned. Evaluate your own with evaluate_recommenders.")
     specs = {name: parse_spec(model) for name, model in chosen_models}
@@ -185,7 +190,7 @@ def recommend(
     """
     if k < 1:
         raise TunerError(f"-k is {k}. Ask for 1 item or more.")
-    chosen = _named(model, "model")
+    chosen = named_models(model)
     if len(chosen) != 1:
         raise TunerError("Lists come from one model. Give exactly one.")
     system = system_of(*chosen[0])
@@ -194,37 +199,6 @@ def recommend(
         {"ratings": ratings, "history": history}, columns, items, min_rating, min_items, users=names
     )
     return serve(system, inputs, names, k, seed)
-
-
-def _named(given: Any, kind: str) -> list[tuple[str, Any]]:
-    """A model is named as it is written or by its class, and a file by its stem if no other has it."""
-    if isinstance(given, Mapping):
-        return [(str(name), thing) for name, thing in given.items()]
-    things = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-    if kind == "model":
-        written = {id(thing) if not isinstance(thing, str) else thing: thing for thing in things}
-        return [
-            (thing if isinstance(thing, str) else type(thing).__name__, thing) for thing in written.values()
-        ]
-    stems = [
-        Path(thing).name.split(".")[0] if isinstance(thing, str | PathLike) else kind for thing in things
-    ]
-    return [
-        (
-            str(thing) if isinstance(thing, str | PathLike) and (stems.count(stem) > 1 or not stem) else stem,
-            thing,
-        )
-        for stem, thing in zip(stems, things, strict=True)
-    ]
-
-
-def _check_names(systems: Sequence[tuple[str, Any]]) -> None:
-    names = [name for name, _ in systems]
-    for name in names:
-        if names.count(name) > 1:
-            raise TunerError(
-                f'Two systems are named "{name}". Rename a file, or in Python map names to them.'
-            )
 
 
 def _check_sources(
@@ -269,6 +243,8 @@ def _rules(
         )
     if threshold is not None and tested.ratings is not None and threshold > tested.ratings.max():
         raise TunerError(f"--relevant-from is above the highest rating, {tested.ratings.max():g}. Lower it.")
+    if threshold is None and tested.ratings is not None and set(np.unique(tested.ratings)) in _YES_OR_NO:
+        resolved = resolve_convention(resolved, relevant_from=1.0)
     if not 2 <= periods <= 1000:
         raise TunerError(f"--periods is {periods}. Give from 2 to 1000.")
     return Rules(resolved, inputs.items, system_of(str(primitive), primitive), periods, seed)

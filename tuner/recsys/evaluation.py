@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from tuner.metrics import Metric
 from tuner.progress import progress
-from tuner.recsys.metrics import definition_of
-from tuner.recsys.metrics.scene import PerUser, Rules, Scene, Truth
+from tuner.recsys.metrics import definition_of, lower_is_better
+from tuner.recsys.metrics.scene import PerUser, Scene, Truth
 from tuner.recsys.models.base import UNKNOWN
 from tuner.recsys.outputs import Request, Unfit
 from tuner.recsys.results import Counts, Difference, Evaluation, Interval, ModelResult
@@ -95,7 +95,7 @@ def measure(system: System, truths: Sequence[Truth], metrics: Sequence[Metric]) 
 
 def merit(metric: Metric, value: float) -> float:
     """The value, with its sign set so that higher is better."""
-    return -value if definition_of(metric).lower_is_better else value
+    return -value if lower_is_better(metric) else value
 
 
 def _interval(measurement: Measurement, users: NDArray) -> Interval:
@@ -161,12 +161,15 @@ def _counts(truths: Sequence[Truth]) -> Counts:
     )
 
 
-def _relevance(rules: Rules) -> str:
-    threshold = rules.convention.relevant_from
-    relevant = (
-        "every test item is relevant" if threshold is None else f"ratings from {threshold:g} are relevant"
-    )
-    return "ratings are the grades" if rules.graded else relevant
+def _relevance(truth: Truth) -> str:
+    threshold = truth.rules.convention.relevant_from
+    if truth.task.test.ratings is None:
+        return "every test item is relevant"
+    if truth.rules.graded:
+        return "ratings are the grades"
+    if threshold is None:
+        return "every test item is relevant, whatever its rating (see --relevant-from)"
+    return f"ratings from {threshold:g} are relevant"
 
 
 def evaluate(
@@ -205,5 +208,13 @@ def evaluate(
     rules, names = truths[0].rules, [str(metric) for metric in metrics]
     notes = list(dict.fromkeys(note for own in measured.values() for note in own.notes))
     return Evaluation(
-        models, names, best, split, rules.convention, _relevance(rules), rules.seed, _counts(truths), notes
+        models,
+        names,
+        best,
+        split,
+        rules.convention,
+        _relevance(truths[0]),
+        rules.seed,
+        _counts(truths),
+        notes,
     )

@@ -105,8 +105,7 @@ class ModelOutput(Output):
             scores = np.ascontiguousarray(self._model.score(some), np.float32)
             if scores.shape != (len(some), some.item_count) or np.isnan(scores.max()):
                 raise TunerError(f"{self._name} gave no number for some users and items. Check its settings.")
-            # A new user with no history gets the catalogue's own order, by popularity.
-            scores[some.lengths == 0] = 0
+            scores[some.lengths == 0] = task.holders[task.catalogue] / len(task.train)  # as `popular` does
             scores[some.owners, some.items] = -np.inf
             columns, best[block] = best_columns(scores, depth)
             lists[block] = np.where(columns == EMPTY, EMPTY, task.catalogue[columns])

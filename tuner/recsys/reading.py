@@ -140,11 +140,18 @@ def read_interactions(data: Data, role: str, columns: Columns) -> Interactions:
         values["ratings"] = _numbers(table, found["rating"]).to_numpy()
     if "confidence" in found:
         confidences = _numbers(table, found["confidence"])
-        table.refuse(found["confidence"], confidences <= 0, "is not above 0. Correct it or remove the row.")
+        table.refuse(found["confidence"], confidences < 0, "is below 0. Correct it or remove the row.")
         values["confidences"] = confidences.cast(pl.Float32).to_numpy(writable=True)
     if "time" in found and table.frame[found["time"]].count():
         values["times"] = table.times(found["time"], required=False).to_numpy()
     rows = Interactions.of(table.text(found["user"]), table.text(found["item"]), **values)
+    if rows.confidences is not None and (zeros := len(rows) - np.count_nonzero(rows.confidences)):
+        if zeros == len(rows):
+            raise TunerError(
+                f"{table.name}: every {found['confidence']} is 0. Give --confidence-column none."
+            )
+        log.warning("%s: %s rows whose %s is 0 are left out.", table.name, f"{zeros:,}", found["confidence"])
+        rows = rows.take(rows.confidences > 0)
     combined = rows.combined()
     if repeats := len(rows) - len(combined):
         rule = "their counts add up" if rows.ratings is None else "the latest rating stands"

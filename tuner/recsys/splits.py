@@ -10,9 +10,11 @@ from tuner.errors import TunerError, suggest
 from tuner.metrics.rankings import positions_within
 from tuner.recsys.defaults import FOLDS
 from tuner.recsys.interactions import Interactions
+from tuner.recsys.machine import require_memory
 from tuner.stats import hold_out
 
 _TARGET_SHARE = 0.2
+_BYTES_A_ROW = 64
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ def _random(rows: Interactions, split: Split) -> list[Fold]:
 
 
 def _kfold(rows: Interactions, split: Split) -> list[Fold]:
+    require_memory(_BYTES_A_ROW * len(rows) * split.folds, f"Holding {split.folds} folds", "Use fewer.")
     numbers = _shuffled(rows, split) % split.folds
     return [_fold(rows, numbers == number) for number in range(split.folds)]
 

@@ -1,8 +1,8 @@
 """An evaluation of recommenders as text."""
 
 from tuner.recsys.results import Evaluation
-from tuner.report.evaluation import _table as text_table
 from tuner.report.recsys_wording import caveats, differs, finding, headline, method
+from tuner.report.text_table import text_table
 from tuner.report.wording import printable
 
 _METRICS_ACROSS = 5

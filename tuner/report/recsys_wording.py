@@ -1,5 +1,6 @@
 """What the terminal and the page both say about an evaluation of recommenders."""
 
+from tuner.recsys.metrics import lower_is_better
 from tuner.recsys.results import Evaluation
 from tuner.report.wording import counted, span
 
@@ -34,11 +35,19 @@ def finding(evaluation: Evaluation) -> str:
     }
     if not rivals:
         return ""
+    sign = -1 if lower_is_better(metric) else 1
+    ahead = [
+        name
+        for name, rival in rivals.items()
+        if sign * rival.difference > 0 and differs(evaluation, name, metric)
+    ]
+    if ahead:
+        return f"On the test, {', '.join(ahead)} did better by more than chance."
     if close := [name for name in rivals if not differs(evaluation, name, metric)]:
         return f"On the test it cannot be told from {', '.join(close)}."
     name, nearest = min(rivals.items(), key=lambda rival: abs(rival[1].difference))
     gap = span(nearest.interval)
-    return f"On the test it differs from every other by more than chance; the nearest is {name} ({gap})."
+    return f"On the test it beats every other by more than chance; the nearest is {name} ({gap})."
 
 
 def method(evaluation: Evaluation) -> list[str]:

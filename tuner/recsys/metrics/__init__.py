@@ -56,6 +56,10 @@ def definition_of(metric: Metric) -> Definition:
     return DEFINITIONS.get(metric.name) or Definition(ranking, "lists")
 
 
+def lower_is_better(metric: Metric | str) -> bool:
+    return definition_of(_parse(str(metric))).lower_is_better
+
+
 def parse_recommender_metrics(texts: str | Iterable[str]) -> tuple[Metric, ...]:
     """Read one metric or several, which a text may separate with commas. Each is kept once."""
     parts = [part for text in ([texts] if isinstance(texts, str) else texts) for part in str(text).split(",")]

@@ -13,7 +13,7 @@ from tuner.recsys.models.base import Model, setting
 from tuner.recsys.models.least_squares import solve_rows
 from tuner.recsys.products import transpose
 
-_STEPS = 2
+_STEPS = 3
 _TYPICAL_WEIGHT = 2.0
 
 

@@ -115,7 +115,7 @@ class RankSVM(Model):
     def _xgboost(self, features: NDArray, labels: NDArray) -> NDArray:
         xgboost = _extra("xgboost")
         options = {"objective": "rank:pairwise", "lambdarank_pair_method": "mean", "max_depth": 3, "eta": 0.1}
-        options |= {"min_child_weight": 0, "max_bin": 64, "nthread": 1, "seed": self._seed}
+        options |= {"min_child_weight": 0, "tree_method": "exact", "nthread": 1, "seed": self._seed}
         data = xgboost.DMatrix(features, labels, group=[len(labels)], nthread=1)
         return xgboost.train(options, data, self.trees).predict(data)
 
