@@ -46,16 +46,25 @@ def sharded(make_collection, solr_cloud):
 def check_a_draw(url, seed):
     draw = random.Random(seed)
     params = {name: draw.choice(values) for name, values in OPTIONS.items() if draw.random() < 0.3}
-    params["qf"] = " ".join(f"{field}^{draw.randint(1, 9)}" for field in draw.sample(FIELDS, draw.randint(1, 4)))
+    params["qf"] = " ".join(
+        f"{field}^{draw.randint(1, 9)}" for field in draw.sample(FIELDS, draw.randint(1, 4))
+    )
     params["defType"] = "dismax" if seed % 6 == 5 else "edismax"
     handler = "/shop" if seed % 4 == 3 else "/select"
-    names = ["qf", *(name for name in KNOBS[1:] if draw.random() < 0.5 and (handler, name) != ("/shop", "tie"))]
+    names = [
+        "qf",
+        *(name for name in KNOBS[1:] if draw.random() < 0.5 and (handler, name) != ("/shop", "tie")),
+    ]
     if params["defType"] == "dismax":
         names = [name for name in names if name != "boost"]
     searcher = open_searcher(Solr(url, handler), params)
     knobs = choose_knobs(searcher, names=names)
     layout, queries = Layout(knobs), catalogue.queries(seed)
-    points = knobs.rounded(knobs.space.from_unit(np.random.default_rng(seed).uniform(-0.2, 1.1, (3, len(knobs.space))).clip(0, 1)))
+    points = knobs.rounded(
+        knobs.space.from_unit(
+            np.random.default_rng(seed).uniform(-0.2, 1.1, (3, len(knobs.space))).clip(0, 1)
+        )
+    )
     points[:, knobs.choices] = points[0, knobs.choices]
 
     growth = grow_pools(Capturer(searcher, layout), queries, [None] * len(queries), points[0], 400, 400, "")
@@ -75,7 +84,9 @@ def check_a_draw(url, seed):
     assert len(live) - len(unexplained) <= 2
 
 
-@pytest.mark.parametrize("seed", [*range(12), *(pytest.param(n, marks=pytest.mark.slow) for n in range(12, 80))])
+@pytest.mark.parametrize(
+    "seed", [*range(12), *(pytest.param(n, marks=pytest.mark.slow) for n in range(12, 80))]
+)
 def test_replay_ranks_as_solr_does(standalone, seed):
     check_a_draw(standalone, seed)
 

@@ -1,9 +1,10 @@
 """A seeded, invented catalogue for the `mixed` configset, and queries of every shape to search it with."""
 
 import random
+from itertools import permutations
 from pathlib import Path
 
-from tuner.judgements import Query
+from tuner.judgements import Judgements, Query
 
 MIXED = Path(__file__).resolve().parents[1] / "configsets" / "mixed"
 ANALYSES = ("en", "plain", "syn", "split", "gram", "cjk", "whole", "qstop", "s")
@@ -47,10 +48,17 @@ def documents(count=400, seed=0):
 
     for number in range(count):
         title, body = text(3), [text(12), text(4)]
-        document = {"sku": f"{draw.randrange(999):03}-{number}", "kind_s": draw.choice(["red", "blue", "grey"])}
+        document = {
+            "sku": f"{draw.randrange(999):03}-{number}",
+            "kind_s": draw.choice(["red", "blue", "grey"]),
+        }
         document |= {f"title_{analysis}": title for analysis in ANALYSES}
         document |= {f"body_{analysis}": body for analysis in ("en", "plain", "syn")}
-        document |= {"votes_i": int(draw.lognormvariate(3, 1.5)), "serial_i": 1000 + number, "maker_id_i": number % 7}
+        document |= {
+            "votes_i": int(draw.lognormvariate(3, 1.5)),
+            "serial_i": 1000 + number,
+            "maker_id_i": number % 7,
+        }
         if number % 9:
             document["rating_f"] = round(draw.uniform(1, 10), 1)
             document["released_dt"] = f"{draw.randint(1990, 2024)}-{draw.randint(1, 12):02}-01T00:00:00Z"
@@ -65,3 +73,26 @@ def queries(seed, shapes=SHAPES):
         Query(str(number), text, filters=("kind_s:(red OR blue)",) * (draw.random() < 0.2))
         for number, text in enumerate(texts)
     ]
+
+
+def judged(count=60, seed=0):
+    """Two-word queries whose searchers want the words in the title, and like a popular item best."""
+    draw = random.Random(seed)
+    plain = [word for word in WORDS[:15] if not word.startswith(("run", "lamps"))] + [
+        "sofa",
+        "tv",
+        "wifi",
+        "x200",
+        "café",
+    ]
+    titles = [(one["sku"], set(one["title_plain"].split()), one["votes_i"]) for one in documents()]
+    found = []
+    for number, words in enumerate(draw.sample(list(permutations(plain, 2)), count)):
+        grades = {sku: 1.0 + (votes > 30) for sku, title, votes in titles if title & set(words)}
+        grades |= {sku: 0.0 for sku, title, _ in titles[::5] if not title & set(words)}
+        found.append(Query(f"q{number}", " ".join(words), grades))
+    return Judgements(found)
+
+
+# A baseline that trusts the body, where the searchers of `judged` do not.
+POOR = {"qf": "title_en body_en^3"}

@@ -27,5 +27,10 @@ def both_rankings(searcher, layout, queries, pools, point, depth=10, live_depth=
         except QueryRejected:
             return None
 
-    ranked = zip(queries, Ranker(pools, layout).rankings(point, depth), searcher.solr.map(live, queries, "Live"), strict=True)
+    ranked = zip(
+        queries,
+        Ranker(pools, layout).rankings(point, depth),
+        searcher.solr.map(live, queries, "Live"),
+        strict=True,
+    )
     return [(query, replayed, hits) for query, replayed, hits in ranked if hits]

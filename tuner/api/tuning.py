@@ -132,10 +132,7 @@ def validate(
     require_unused(out)
     setup = tuned.setup
     client = solr if isinstance(solr, Solr) else Solr(solr or setup.solr_url, setup.handler)
-    searcher = open_searcher(
-        client, setup.options.params, setup.options.id_field, setup.options.escape, setup.now
-    )
-    return _reported(validate_run(tuned, searcher, as_judgements(judgements), out))
+    return _reported(validate_run(tuned, client, as_judgements(judgements), out))
 
 
 def _reported(run: Run) -> Run:

@@ -1,6 +1,5 @@
 """List the documents most worth judging next."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
@@ -29,11 +28,7 @@ def unjudged(
             f"{out} exists, and may hold grades that someone filled in. Name a new file with --out."
         )
     if out is not None:
-        write_csv(out, _HEADER, _rows(pairs), bom=True)
+        rows = [query_cells(pair.query) | {"title": pair.title, "doc_id": pair.doc_id} for pair in pairs]
+        header = [name for name in _HEADER if name in _FOR_THE_READER or any(row[name] for row in rows)]
+        write_csv(out, header, ([row.get(name) for name in header] for row in rows), bom=True)
     return pairs
-
-
-def _rows(pairs: list[UnjudgedPair]) -> Iterator[list[object]]:
-    for pair in pairs:
-        cells = query_cells(pair.query) | {"title": pair.title, "grade": None, "doc_id": pair.doc_id}
-        yield [cells[column] for column in _HEADER]

@@ -48,7 +48,13 @@ _out_option = click.option(
     metavar="SHARE",
     help="Hold out this share of the queries.  [default: 0.25, or 5 folds below 400 groups]",
 )
-@click.option("--test-judgements", multiple=True, metavar="FILE", help="Hold out the queries of this file.")
+@click.option(
+    "--test-judgements",
+    type=click.Path(),
+    multiple=True,
+    metavar="FILE",
+    help="Hold out the queries of this file.",
+)
 @click.option("--folds", type=click.IntRange(min=2), metavar="K", help="Cross-validate in K folds.")
 @_out_option
 @click.option("--resume", type=click.Path(), metavar="DIR", help="Go on with an unfinished run.")

@@ -27,8 +27,9 @@ DEEPER_SHARE = 2 / 3
 DEEPER_FADES_AT = 1000
 # Less freedom is chosen only if it beats the full search, on left-out queries, by this many standard errors.
 FREEDOM_MARGIN = 1.0
-# A knob goes back to its baseline value if that costs less than this many standard errors.
+# A knob goes back to its baseline value if that costs less than this many standard errors, plus this share of the score.
 NEGLIGIBLE = 0.1
+_NEGLIGIBLE_SHARE = 0.0005
 _INNER_FOLDS = 3
 _FEWEST_GROUPS_TO_FOLD = 12
 _LARGEST_POPULATION = 256
@@ -128,7 +129,8 @@ class _Search:
         for count, column in enumerate(changed[np.argsort(-scores[1:] @ self._counts, kind="stable")], 1):
             simpler[count:, column] = self._centre[column]
         losses = [self._margin(scores[0] - other, NEGLIGIBLE) for other in self._guide(simpler)]
-        return simpler[np.flatnonzero(np.array(losses) <= 1e-12)[-1]]
+        allowed = _NEGLIGIBLE_SHARE * np.average(scores[0], weights=self._counts)
+        return simpler[np.flatnonzero(np.array(losses) <= allowed + 1e-12)[-1]]
 
     def _margin(self, differences: Floats, standard_errors: float) -> float:
         estimate = estimate_mean(differences, self._groups, self._counts)

@@ -55,7 +55,7 @@ def measure(
     held_out: bool,
     folds: Sequence[int] | None = None,
 ) -> Measured:
-    """Each query at the baseline and at its own `settings`, back to back, so that a changing index treats both alike."""
+    """Each query at the baseline and at its own `settings`, back to back, in case the index is changing."""
     queries = judgements.queries
     depth = max(depth_of(metric), _SHOWN)
     if held_out:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tuner.errors import log
 from tuner.judgements import Judgements
@@ -46,16 +47,19 @@ def run_tuning(
     journal = Journal(folder, f"{version('tuner')} {fingerprint}")
     bench = Bench(searcher, knobs, metric, journal)
     split, strategy = _plan(bench, judgements, test, setup.options)
-    folds = _search_folds(bench, split, strategy)
-    found, record = search(bench, split.train, strategy)
+    # The matrices are tiny, and BLAS's own threads would only spin against the kernel's.
+    with threadpool_limits(1, "blas"):
+        folds = _search_folds(bench, split, strategy)
+        found, record = search(bench, split.train, strategy)
 
     method: Method = "holdout" if split.test is not None else "cross-validation"
     held_out = split.train if split.test is None else split.test
     winners = (
         [folds[fold - 1].params for fold in split.folds] if split.folds else [record.params] * len(held_out)
     )
-    train = measure(searcher, split.train, [record.params] * len(split.train), metric, held_out=False)
+    # Held-out queries go first: their times are reported, and a search just made would come from Solr's cache.
     tested = measure(searcher, held_out, winners, metric, held_out=True, folds=split.folds)
+    train = measure(searcher, split.train, [record.params] * len(split.train), metric, held_out=False)
     sides = [(split.train, train), (held_out, tested)]
     outcomes = (*train.side.outcomes, *tested.side.outcomes)
     training = found.training

@@ -73,7 +73,7 @@ def pilot_queries(judgements: Judgements) -> Judgements:
 def unlike_points(knobs: Knobs, centre: Floats) -> Floats:
     """`centre`, and two points on opposite sides of it, whose top documents make a broad first pool."""
     offset = 2 * knobs.steps * np.random.default_rng(0).choice([-1, 1], len(centre))
-    around = knobs.space.from_unit((knobs.space.to_unit(centre) + [offset, -offset]).clip(0, 1))
+    around = knobs.space.from_unit((knobs.space.to_unit(centre) + np.array([offset, -offset])).clip(0, 1))
     return np.vstack([centre, knobs.rounded(around)])
 
 

@@ -5,20 +5,25 @@ from pathlib import Path
 
 from tuner.errors import TunerError, log
 from tuner.judgements import Judgements
+from tuner.solr.client import Solr
+from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS
 from tuner.solr.params import differing
-from tuner.solr.search import Searcher
+from tuner.solr.search import Searcher, open_searcher
 from tuner.tuning.measuring import Meter, measure
 from tuner.tuning.plan import overlap
 from tuner.tuning.preflight import check_ids
 from tuner.tuning.procedure import breakage, left_out, titles
-from tuner.tuning.result import Drift, Run, Seen
+from tuner.tuning.result import Drift, Run, Seen, Setup
 from tuner.tuning.run_folder import new_folder, save_run
 from tuner.tuning.verdict import judge
 
+# What a request sends to undo a default that the handler did not have.
+_UNDOING = dict.fromkeys((*WEIGHTED_PARAMETERS, "fq", "rq"), "") | {"tie": "0", "defType": "lucene"}
 
-def validate_run(run: Run, searcher: Searcher, judgements: Judgements, out: str | Path | None) -> Run:
+
+def validate_run(run: Run, solr: Solr, judgements: Judgements, out: str | Path | None) -> Run:
     """A run of its own, with the search of `run` and a new held-out side."""
-    meter = Meter(searcher.solr)
+    meter = Meter(solr)
     judgements.require_text()
     run.metric.check(judgements.judged())
     trained_on = overlap(judgements, Judgements(one.query for one in run.train.outcomes))
@@ -29,11 +34,10 @@ def validate_run(run: Run, searcher: Searcher, judgements: Judgements, out: str 
         )
     if seen.queries:
         log.info(f"Left out {seen.queries:,} queries in {seen.groups:,} groups that the run trained on.")
-    if changed := differing(run.setup.baseline.effective, searcher.baseline.effective):
-        log.warning(
-            f"The handler's {', '.join(changed)} changed since the run. The baseline is the handler as it is now."
-        )
     unseen = judgements.take(~trained_on)
+    if again := int(overlap(unseen, Judgements(one.query for one in run.test.outcomes)).sum()):
+        log.info(f"{again:,} of these queries were the run's own held-out ones, so they are no new evidence.")
+    searcher = _at_the_runs_baseline(solr, run.setup)
     check_ids(searcher, unseen)
     fingerprint = searcher.fingerprint()
     tested = measure(searcher, unseen, [run.params] * len(unseen), run.metric, held_out=True)
@@ -60,3 +64,24 @@ def validate_run(run: Run, searcher: Searcher, judgements: Judgements, out: str 
     )
     save_run(result)
     return result
+
+
+def _at_the_runs_baseline(solr: Solr, setup: Setup) -> Searcher:
+    """Where the handler has changed since, as after `apply`, requests carry the values that it had."""
+    options, then = setup.options, setup.baseline
+    searcher = open_searcher(solr, options.params, options.id_field, options.escape, setup.now)
+    now = searcher.baseline
+    if not (changed := differing(then.effective, now.effective)):
+        return searcher
+    earlier = _UNDOING | then.defaults
+    beyond_reach = {*differing(then.appends, now.appends), *differing(then.invariants, now.invariants)}
+    restored = {name: earlier[name] for name in changed if name in earlier and name not in beyond_reach}
+    if restored:
+        log.info(
+            f"The handler's {', '.join(restored)} changed since the run. The baseline is still the run's."
+        )
+    if others := [name for name in changed if name not in restored]:
+        log.warning(
+            f"The handler's {', '.join(others)} changed since the run, and the baseline changes with it."
+        )
+    return open_searcher(solr, options.params | restored, options.id_field, options.escape, setup.now)

@@ -19,7 +19,7 @@ from tuner.tuning.result import Method, Shift, Verdict
 FEWEST_GROUPS = 20
 # Folds share training queries, so their errors are not independent. benchmarks/verdict.py calibrates this.
 _FOLD_VARIANCE_FACTOR = 1.5
-_OTHER_METRICS = ("ndcg", "map", "mrr", "p", "recall")
+_OTHER_METRICS = ("ndcg", "map", "mrr", "p", "recall", "err")
 _HURT_SHOWN = 5
 # A gain this many standard errors above 0 is found four times in five.
 _DECISIVE = 2.8
@@ -96,7 +96,7 @@ def _reason(comparison: Comparison, metric: Metric, queries: float) -> tuple[str
     # Under a hundredth of the baseline's score, a gain is not worth more judging.
     if gain.mean > 0.01 * comparison.baseline and _times_as_many(gain) <= 20:
         more = _about(queries * (_times_as_many(gain) - 1))
-        return f"Too few queries to tell this gain from chance: about {more:,} more would decide it.", more
+        return f"Too few queries to tell this gain from chance: about {more:,} more should decide it.", more
     return f"No real difference: the change in {metric} on held-out queries is within chance.", None
 
 

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import requests
+
+from tests.support import catalogue
+from tuner.errors import TunerError
+from tuner.solr.client import Solr
+from tuner.solr.knobs import choose_knobs
+from tuner.solr.knobs.clauses import read_clauses, write_clauses
+from tuner.solr.search import open_searcher
+
+
+def names(knobs):
+    return [knob.name for knob in knobs.tuned]
+
+
+def test_default_knobs_take_signals_but_never_an_id(shop):
+    knobs = choose_knobs(open_searcher(shop, {"qf": "title_en^2 kind_s", "pf2": "body_en^3", "mm": "2"}))
+    assert sorted(names(knobs)) == [
+        *("boost:rating_f", "boost:released_dt", "boost:votes_i"),
+        *("pf2:body_en", "pf:title_en", "qf:kind_s", "qf:title_en", "tie"),
+    ]
+    assert knobs.params(knobs.start) == {
+        "defType": "edismax",
+        "qf": "title_en^2 kind_s",
+        "pf2": "body_en^3",
+        "mm": "2",
+    }
+
+
+def test_a_signal_ignores_its_fields_unit(make_collection):
+    documents = [
+        {"sku": one["sku"], "title_en": "lamp", "a_f": one["votes_i"], "b_f": one["votes_i"] * 1e6}
+        for one in catalogue.documents()
+    ]
+    url = make_collection(documents, catalogue.MIXED)
+    small, large = choose_knobs(open_searcher(url, {"qf": "title_en"}), names=["boost"]).tuned
+    asked = {"q": "lamp", "qf": "title_en", "rows": 400, "fl": [f"a:{small.clause}", f"b:{large.clause}"]}
+    found = requests.get(f"{url}/select", asked).json()["response"]["docs"]
+    assert [one["a"] for one in found] == pytest.approx([one["b"] for one in found], rel=1e-5)
+    assert small.range.high == large.range.high
+
+
+def test_an_invariant_is_left_alone_and_refused_by_name(shop):
+    searcher = open_searcher(Solr(shop, "/shop"))
+    knobs = choose_knobs(searcher)
+    assert "tie" not in names(knobs)
+    assert "blue" not in str(knobs.params(knobs.space.from_unit(np.full(len(knobs.space), 0.7))))
+    with pytest.raises(TunerError, match="invariant"):
+        choose_knobs(searcher, names=["qf", "tie"])
+
+
+def test_a_default_clause_is_switched_off_by_an_empty_value(shop):
+    knobs = choose_knobs(open_searcher(Solr(shop, "/shop")), names=["bq"])
+    assert knobs.params(np.zeros(1))["bq"] == ""
+
+
+def test_bounds_and_fixed_values(shop):
+    tables = {"qf:title_en": {"low": 4, "high": 5}, "tie": {"value": 0.25}, "mm": {"choices": [1, "100%"]}}
+    knobs = choose_knobs(open_searcher(shop, catalogue.POOR), tables=tables)
+    for corner in (0, 1):
+        params = knobs.params(knobs.rounded(knobs.space.from_unit(np.full(len(knobs.space), corner))))
+        assert (params["qf"].split()[0], params["tie"], params["mm"]) == (
+            f"title_en^{4 + corner}",
+            "0.25",
+            ("1", "100%")[corner],
+        )
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"tie": {"lo": 1}}, "unknown field"),
+        ({"tie": {"low": 0.9, "high": 0.1}}, "must be below"),
+        ({"qf:titel_en": {"low": 1}}, '"qf:title_en"'),
+        ({"mine": {"parameter": "rq", "template": "{typo}", "low": 0, "high": 1}}, "where the value goes"),
+        ({"mine": {"parameter": "x"}}, "give `low` and `high`"),
+    ],
+)
+def test_a_faulty_table_names_its_cure(shop, table, message):
+    with pytest.raises(TunerError, match=message):
+        choose_knobs(open_searcher(shop, catalogue.POOR), tables=table)
+
+
+@pytest.mark.parametrize(
+    ("given", "doubled"),
+    [
+        ("kind:red^1.5", "kind:red^3"),
+        ('name:"a b"', 'name:"a b"^2'),
+        ("a:x^2 b:y^3", "(a:x^2 b:y^3)^2"),
+        ("(a:x) OR (b:y)^3", "((a:x) OR (b:y)^3)^2"),
+        ("{!func}div(a,'${n}')", "{!boost b=2 v='{!func}div(a,\\'${n}\\')'}"),
+    ],
+)
+def test_doubling_a_boost_query(given, doubled):
+    assert (
+        write_clauses("bq", [(clause, 2 * weight) for clause, weight in read_clauses({"bq": given}, "bq")])
+        == doubled
+    )
+
+
+def test_a_tiny_boost_has_no_exponent():
+    assert write_clauses("bf", [("votes", 1e-5)]) == "votes^0.00001"
