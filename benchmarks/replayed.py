@@ -16,6 +16,7 @@ import numpy as np
 from tuner.judgements import Judgements
 from tuner.metrics import parse_metric
 from tuner.optimize.space import Floats
+from tuner.replay import ranker
 from tuner.replay.layout import Layout
 from tuner.replay.pool import Pool
 from tuner.replay.ranker import Ranker
@@ -66,9 +67,9 @@ class Captured:
 
     def fit(self, baseline: Floats, seed: int = 0) -> Floats:
         """What the default search proposes from these queries."""
-        knobs, ranker = self.layout.knobs, Ranker(self.pools, self.layout)
+        knobs, ranking = self.layout.knobs, Ranker(self.pools, self.layout)
         return generalise(
-            ranker, self.judgements, METRIC, knobs, baseline, ~knobs.choices, DEFAULT_TRIALS, seed
+            ranking, self.judgements, METRIC, knobs, baseline, ~knobs.choices, DEFAULT_TRIALS, seed
         )[0]
 
 
@@ -78,6 +79,7 @@ _shared: Any = None
 def _share(shared: Any) -> None:
     global _shared
     _shared = shared
+    ranker.CORES = 1
 
 
 def _call(function: Callable[[Any, Any], Any], item: Any) -> Any:

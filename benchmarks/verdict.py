@@ -104,11 +104,11 @@ def main() -> None:
             (f"baseline tuned on {len(judged):,} queries", Scenario(population, best, size), 200)
             for size in (30, 300)
         ),
-        (f"true gain of {true_gain:.3f}", Scenario(distinct, short, 200), 100),
+        (f"true gain of {true_gain:.3f}", Scenario(distinct, short, 200), 50),
     ]
     rows = [[name, scenario.queries, ships(scenario, runs)] for name, scenario, runs in scenarios]
     print_table("Runs that say ship", ["Case", "Queries", "Ship"], rows)
-    sizes = ((30, 200), (100, 200), (1000, 100))
+    sizes = ((30, 200), (100, 100), (1000, 100))
     rows = [[size, *coverage(Scenario(population, start, size, exports=True), runs)] for size, runs in sizes]
     header = ["Queries", "Covered", "Mean width", "Over the width that covers 95% of errors"]
     print_table("The interval against the exported settings' gain on other groups", header, rows)

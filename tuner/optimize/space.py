@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -24,7 +25,7 @@ class Real:
     def _warp(self, values: Any) -> Any:
         return np.log(values + self.offset) if self.log else values
 
-    @property
+    @cached_property
     def width(self) -> float:
         """The length of the range, in natural logs where `log`."""
         return float(self._warp(self.high) - self._warp(self.low))

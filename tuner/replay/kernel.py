@@ -29,7 +29,11 @@ def rank_pools(
     `scores`, unless it is empty, gets each document's score in the first lane.
     """
     lanes, _, depth = top.shape
-    total, best, summed = np.empty(lanes, np.float32), np.empty(lanes, np.float32), np.empty(lanes, np.float32)
+    total, best, summed = (
+        np.empty(lanes, np.float32),
+        np.empty(lanes, np.float32),
+        np.empty(lanes, np.float32),
+    )
     bits = total.view(np.int32)
     # A key is the score's bits and then the tie place, so one comparison orders both.
     keys, rising = np.empty((depth + 1, lanes), np.float64), np.empty(lanes, np.float64)
@@ -81,4 +85,6 @@ def rank_pools(
         first = np.int64(pool_starts[query])
         for lane in range(lanes):
             for rank in range(depth):
-                top[lane, query, rank] = first + (~np.int64(keys[rank, lane]) & (_PLACES - 1)) if rank < held else -1
+                top[lane, query, rank] = (
+                    first + (~np.int64(keys[rank, lane]) & (_PLACES - 1)) if rank < held else -1
+                )

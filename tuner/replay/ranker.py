@@ -16,8 +16,10 @@ from tuner.replay.kernel import ALONE, FIRST, LAST, MIDDLE, rank_pools
 from tuner.replay.layout import Layout
 from tuner.replay.pool import Pool
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _LANES = 64
+# Below this many document scores, starting threads costs more than they save.
+_WORTH_THREADS = 500_000
 _NO_SCORES = np.empty(0, np.float32)
 
 
@@ -73,8 +75,12 @@ class Ranker:
                 scores[:, batch, span] = [metric.score(grades, their_grades) for metric in metrics]
 
             batches = [slice(start, start + _LANES) for start in range(0, len(points), _LANES)]
-            tasks = [(batch, *part) for part in parts(-(-_CORES // len(batches))) for batch in batches]
-            with ThreadPoolExecutor(_CORES) as workers:
+            if CORES == 1 or len(points) * self.pool_starts[-1] < _WORTH_THREADS:
+                for batch in batches:
+                    fill(batch, *parts(1)[0])
+                return scores
+            tasks = [(batch, *part) for part in parts(-(-CORES // len(batches))) for batch in batches]
+            with ThreadPoolExecutor(CORES) as workers:
                 for task in [workers.submit(fill, *task) for task in tasks]:
                     task.result()
             return scores

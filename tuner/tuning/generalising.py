@@ -65,7 +65,7 @@ class _Search:
         advance: Callable[[int], None],
     ) -> None:
         self._knobs, self._centre, self._free, self._seed, self._advance = knobs, centre, free, seed, advance
-        self._queries = queries
+        self._queries, self._unit_centre = queries, knobs.space.to_unit(centre)
         self._groups = np.unique(queries.groups, return_inverse=True)[1]
         # The queries are as much evidence as their effective number of groups (Kish).
         shares = queries.weights / queries.weights.sum()
@@ -140,9 +140,7 @@ class _Search:
         space = self._knobs.space
         moves = np.zeros((len(offsets), len(space)))
         moves[:, self._free] = offsets * self._knobs.steps[self._free]
-        return np.where(
-            moves == 0, self._centre, space.from_unit((space.to_unit(self._centre) + moves).clip(0, 1))
-        )
+        return np.where(moves == 0, self._centre, space.from_unit((self._unit_centre + moves).clip(0, 1)))
 
     def _guide(self, points: Floats) -> Floats:
         return np.einsum("m,mpq->pq", self._blend, self._score(points))
