@@ -79,7 +79,7 @@ def tune(
     elif out is not None and Path(out).resolve() != Path(resume).resolve():
         raise TunerError("A resumed run stays in its own folder. Leave out --out.")
     earlier = None if resume is None else load_setup(Path(resume))
-    judged = as_judgements(judgements)
+    judged = preflight.with_traffic(as_judgements(judgements))
     test = None if test_judgements is None else as_judgements(test_judgements)
     preflight.check_judgements(judged, test, objective)
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 # The baseline, 6 generations of 64 in each inner fold, and 12 of 128 on all the queries.
 DEFAULT_TRIALS = 2689
 # A few queries say more when results just below the cut-off count too. This is the deeper metric's share.
-DEEPER = 3
 DEEPER_SHARE = 2 / 3
 DEEPER_FADES_AT = 1000
 # Less freedom is chosen only if it beats the full search, on left-out queries, by this many standard errors.
@@ -73,7 +72,7 @@ class _Search:
         self._counts = shares * evidence
         depth = metric.k or 0
         deeper = DEEPER_SHARE * max(0.0, 1 - evidence / DEEPER_FADES_AT)
-        metrics = [metric, replace(metric, k=max(depth, min(DEEPER * depth, 60)))] if deeper else [metric]
+        metrics = [metric, replace(metric, k=max(depth, min(3 * depth, 60)))] if deeper else [metric]
         self._blend = np.array([1 - deeper, deeper][: len(metrics)])
         self._score = ranker.scorer(metrics, queries.judged())
         self.points: list[Floats] = []

@@ -1,7 +1,7 @@
 """Measure baseline and tuned settings on Solr. Every score in a result comes from here."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from tuner.judgements import Judgements
 from tuner.metrics import Metric
 from tuner.solr.client import Solr
 from tuner.solr.params import Params
+from tuner.solr.rankings import report_rejected
 from tuner.solr.search import Hits, Searcher
 from tuner.tuning.live import depth_of, rank_or_reason, score_rankings
 from tuner.tuning.result import Outcome, Side
@@ -93,3 +94,32 @@ def measure(
     )
     means = (float(np.average(scores, weights=scored.weights)) for scores in (before, after))
     return Measured(Side(next(means), next(means), outcomes), scored, rejected, broken)
+
+
+def left_out(sides: Sequence[tuple[Judgements, Measured]]) -> dict[str, str]:
+    """Name the queries that Solr rejects at the baseline, and give the reason for each that has no score."""
+    queries = {query.id: query for judgements, _ in sides for query in judgements.queries}
+    rejected = {asked.ids[at]: reason for asked, found in sides for at, reason in found.rejected.items()}
+    report_rejected(
+        list(queries.values()), {at: rejected[one] for at, one in enumerate(queries) if one in rejected}
+    )
+    return rejected | {asked.ids[at]: reason for asked, found in sides for at, reason in found.broken.items()}
+
+
+def breakage(sides: Sequence[tuple[Judgements, Measured]]) -> str | None:
+    broken = {
+        asked.queries[at].text or "": reason for asked, found in sides for at, reason in found.broken.items()
+    }
+    if not broken:
+        return None
+    text, reason = next(iter(broken.items()))
+    return (
+        f"Under the tuned settings Solr rejects {len(broken)} of the queries that it answers today, "
+        f'such as "{text[:40]}" ({reason[:120]}).'
+    )
+
+
+def titles(searcher: Searcher, outcomes: Iterable[Outcome]) -> dict[str, str]:
+    return searcher.titles(
+        {doc_id for one in outcomes for hits in (one.baseline, one.tuned) for doc_id in hits.ids[:_SHOWN]}
+    )

@@ -1,4 +1,4 @@
-"""How a run is checked, and whether its trials can be replayed."""
+"""How a run is checked, and how it searches."""
 
 from dataclasses import dataclass
 
@@ -11,14 +11,19 @@ from tuner.optimize import OPTIMIZERS
 from tuner.replay.obstacles import obstacle
 from tuner.stats import assign_folds, hold_out
 from tuner.tuning.bench import Bench
+from tuner.tuning.generalising import DEFAULT_TRIALS
 from tuner.tuning.result import Options
+from tuner.tuning.searching import Strategy, pilot_queries, unlike_points
 
 HOLD_OUT_FROM_GROUPS = 400
 TEST_FRACTION = 0.25
 FOLDS = 5
 LIVE_TRIALS = 100
 MOST_TRIALS = 100_000
+_REPLAYED_TRIALS = 3000
 _DEEPEST_REPLAY = 100
+# With more live queries than this, thousands of trials without them would answer another question.
+_MOST_LIVE_SHARE = 0.1
 # Capturing and confirming a query takes about as long as this many live trials of it.
 _CAPTURE_COST = 8
 
@@ -48,7 +53,43 @@ def check_options(options: Options, has_test_file: bool) -> None:
         raise TunerError(f"--trials is {options.trials:,}. Give a number from 1 to {MOST_TRIALS:,}.")
 
 
-def why_live(bench: Bench, options: Options) -> str | None:
+def plan_run(
+    bench: Bench, judgements: Judgements, test: Judgements | None, options: Options
+) -> tuple[Split, Strategy]:
+    reason = _why_live(bench, options)
+    split = _split(
+        judgements, test, options, not reason and _wants_folds(judgements, options, test is not None)
+    )
+    live_share = 1.0
+    if not reason:
+        points = unlike_points(bench.knobs, bench.knobs.start)
+        sampled = bench.first_pools(pilot_queries(split.train).queries, points)
+        live_share = float(np.mean([one.pool is None for one in sampled]))
+    optimizer = options.optimizer
+    if optimizer == "auto" and live_share > _MOST_LIVE_SHARE:
+        optimizer = "gbrt"
+        if split.folds and not options.folds:
+            split = _split(judgements, test, options, cross_validate=False)
+    trials = options.trials or _default_trials(optimizer, live_share)
+    if optimizer != "auto" and live_share:
+        searches = 1 if not split.folds else max(split.folds)
+        requests = round(trials * live_share * len(split.train) * searches) + 2 * len(judgements)
+        because = f" ({reason})" if reason and not options.live else ""
+        share = "Every query goes" if live_share == 1 else f"About {live_share:.0%} of the queries go"
+        log.info(f"{share} to Solr on each of {trials:,} trials{because}: about {requests:,} requests.")
+    return split, Strategy(optimizer, trials, options.seed, reason, shares_pools=split.folds is not None)
+
+
+def _default_trials(optimizer: str, live_share: float) -> int:
+    if optimizer == "auto":
+        return DEFAULT_TRIALS
+    if optimizer in ("gbrt", "gp"):
+        return LIVE_TRIALS
+    # As many as keep the live queries' requests to a fifth of a live run's.
+    return int(np.clip(LIVE_TRIALS / 5 / max(live_share, 1e-9), LIVE_TRIALS, _REPLAYED_TRIALS))
+
+
+def _why_live(bench: Bench, options: Options) -> str | None:
     """Why no trial is replayed, if none is."""
     knobs, baseline = bench.knobs, bench.searcher.baseline
     if options.live:
@@ -66,13 +107,13 @@ def why_live(bench: Bench, options: Options) -> str | None:
     return obstacle(baseline, knobs.params(knobs.start))
 
 
-def wants_folds(judgements: Judgements, options: Options, has_test_file: bool) -> bool:
+def _wants_folds(judgements: Judgements, options: Options, has_test_file: bool) -> bool:
     """Whether the default check is cross-validation, provided that the trials are replayed."""
     chosen = has_test_file or options.test_fraction is not None or options.optimizer != "auto"
     return not chosen and len(set(judgements.groups)) < HOLD_OUT_FROM_GROUPS
 
 
-def split(judgements: Judgements, test: Judgements | None, options: Options, cross_validate: bool) -> Split:
+def _split(judgements: Judgements, test: Judgements | None, options: Options, cross_validate: bool) -> Split:
     if test is not None:
         shared = overlap(judgements, test)
         if shared.all():

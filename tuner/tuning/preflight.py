@@ -31,6 +31,16 @@ def check_judgements(judgements: Judgements, test: Judgements | None, metric: Me
         )
 
 
+def with_traffic(judgements: Judgements) -> Judgements:
+    """A query of weight 0 counts in no mean, so it is not sent."""
+    if judgements.weights.all():
+        return judgements
+    log.info(f"Left out {sum(judgements.weights == 0):,} queries whose weight is 0.")
+    kept = judgements.take(judgements.weights > 0)
+    kept.reading = judgements.reading
+    return kept
+
+
 def check_ids(searcher: Searcher, judgements: Judgements) -> None:
     ids = sorted({doc_id for grades in judgements.grades for doc_id in grades})
     sampled = random.Random(0).sample(ids, min(len(ids), _IDS_SAMPLED))

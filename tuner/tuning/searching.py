@@ -53,7 +53,7 @@ def search(bench: Bench, judgements: Judgements, strategy: Strategy) -> tuple[Fo
     else:
         found = _over_choices(bench, judgements, strategy)
     params = knobs.params(found.point) if _beats_baseline(found) else knobs.baseline_params
-    tried = [knobs.space.settings(point) for point in found.trials.points]
+    tried = [knobs.space.settings(point) for point in found.trials.points.round(5)]
     return found, Search(
         optimizer=strategy.optimizer,
         replayed=bool(len(found.training.replayed)),
@@ -135,16 +135,18 @@ def _confirmed(training: Training, centre: Floats, propose: Proposer) -> Found:
     knobs = training.bench.knobs
     free = ~knobs.choices
     lengthening = np.array([knob.adds_clause for knob in knobs.tuned])
+    confirmed = None
     for _ in range(_MOST_ROUNDS):
         point, trials = propose(free)
+        if confirmed is not None and (point == confirmed).all():
+            break
         if training.confirm(point) and np.isfinite(training.means(point[None])[0]):
+            confirmed = point
             if training.agreement is None or training.agreement >= _AGREEMENT:
                 break
         else:
             # Solr rejects a query that the baseline answers, most likely for having too many clauses.
             point, free = centre, (free & ~lengthening if (free & lengthening).any() else np.zeros_like(free))
-    else:
-        training.confirm(point)
     return Found(point, trials, training)
 
 

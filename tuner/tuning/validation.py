@@ -9,10 +9,9 @@ from tuner.solr.client import Solr
 from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS
 from tuner.solr.params import differing
 from tuner.solr.search import Searcher, open_searcher
-from tuner.tuning.measuring import Meter, measure
+from tuner.tuning.measuring import Meter, breakage, left_out, measure, titles
 from tuner.tuning.plan import overlap
 from tuner.tuning.preflight import check_ids
-from tuner.tuning.procedure import breakage, left_out, titles
 from tuner.tuning.result import Drift, Run, Seen, Setup
 from tuner.tuning.run_folder import new_folder, save_run
 from tuner.tuning.verdict import judge
