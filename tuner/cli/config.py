@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from tuner.errors import TunerError, suggest
 
 DEFAULT_PATH = Path("tuner.toml")
 _KNOB_TABLES = "tuner.knob_tables"
+_PATH = "tuner.config_path"
 
 
 def load_config(context: click.Context, path: Path | None) -> None:
@@ -25,11 +27,39 @@ def load_config(context: click.Context, path: Path | None) -> None:
         config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise TunerError(f"{path}: {error}. Correct it, and save it as UTF-8.") from None
+    except RecursionError:
+        raise TunerError(
+            f"{path}: values are nested too deeply. Give each option a value or a list."
+        ) from None
     knobs = config.pop("knob", {})
     if not isinstance(knobs, dict) or not all(isinstance(table, dict) for table in knobs.values()):
         raise TunerError(f'{path}: give each knob a table of its own, such as [knob."qf:title"].')
     context.meta[_KNOB_TABLES] = knobs
-    context.default_map = _defaults(context, context.command, config, {}, f"{path}: ")
+    context.meta[_PATH] = path
+    context.default_map = _defaults(context, context.command, config, {}, ())
+
+
+@contextmanager
+def naming_the_config(context: click.Context) -> Iterator[None]:
+    """Where a usage error has to do with the file, say so: click speaks of the command line alone."""
+    try:
+        yield
+    except click.NoSuchOption as error:
+        if error.option_name != "--config":
+            raise
+        raise click.UsageError("--config goes before the command: tuner --config FILE COMMAND.") from None
+    except click.BadParameter as error:
+        option, within = error.param, error.ctx
+        if option and within and _is_configured(within, option):
+            key = option.opts[0].lstrip("-")
+            raise TunerError(
+                f"{context.meta[_PATH]}: {key}: {error.message.rstrip('.')}. Correct it."
+            ) from None
+        raise
+
+
+def _is_configured(context: click.Context, option: click.Parameter) -> bool:
+    return context.get_parameter_source(str(option.name)) is click.core.ParameterSource.DEFAULT_MAP
 
 
 def knob_tables() -> dict[str, dict[str, Any]]:
@@ -41,7 +71,7 @@ def _defaults(
     command: click.Command,
     table: Mapping[str, Any],
     inherited: Mapping[str, Any],
-    place: str,
+    names: tuple[str, ...],
 ) -> dict[str, Any]:
     subcommands = _subcommands(context, command)
     own = {
@@ -50,18 +80,23 @@ def _defaults(
         if not (key in subcommands and isinstance(value, dict))
     }
     known = {flag for one in _leaves(context, command) for flag in _options(one)}
-    for key in own.keys() - known:
-        raise TunerError(f'{place}there is no option "{key}". {suggest(key, known | subcommands.keys())}')
+    if unknown := [key for key in own if key not in known]:
+        place = f"{context.meta[_PATH]}: [{'.'.join(names)}]" if names else f"{context.meta[_PATH]}:"
+        raise TunerError(
+            f'{place} there is no option "{unknown[0]}". {suggest(unknown[0], known | subcommands.keys())}'
+        )
     given = {**inherited, **own}
+    if names == ("demo",) and "solr" not in own:
+        given.pop("solr", None)  # the user's own collection is no place for films
     if not subcommands:
         options = _options(command)
         return {
-            str(options[flag].name): _as_given(options[flag], given[flag])
+            str(options[flag].name): _as_typed(options[flag], given[flag])
             for flag in given.keys() & options.keys()
         }
     return {
         name: _defaults(
-            context, one, table[name] if isinstance(table.get(name), dict) else {}, given, f"{place}[{name}] "
+            context, one, table[name] if isinstance(table.get(name), dict) else {}, given, (*names, name)
         )
         for name, one in subcommands.items()
     }
@@ -78,8 +113,10 @@ def _subcommands(context: click.Context, command: click.Command) -> dict[str, cl
 
 
 def _leaves(context: click.Context, command: click.Command) -> Iterator[click.Command]:
-    yield command
-    for subcommand in _subcommands(context, command).values():
+    subcommands = _subcommands(context, command)
+    if not subcommands:
+        yield command
+    for subcommand in subcommands.values():
         yield from _leaves(context, subcommand)
 
 
@@ -92,14 +129,20 @@ def _options(command: click.Command) -> dict[str, click.Option]:
     }
 
 
-def _as_given(option: click.Option, value: Any) -> Any:
-    """A table is NAME=VALUE pairs, as for `param`. A list is repeats of the option, or its commas."""
+def _as_typed(option: click.Option, value: Any) -> str | list[str]:
+    """The value as text, for click to check. A list or a table is repeats of the option, or its commas."""
+    texts = list(_texts(value))
+    return texts if option.multiple else ",".join(texts)
+
+
+def _texts(value: Any, name: str = "") -> Iterator[str]:
+    """A table gives NAME=VALUE pairs, as for `param`. TOML reads `q.op = "AND"` as a table within it."""
     if isinstance(value, dict):
-        value = [
-            f"{name}={str(one).lower() if isinstance(one, bool) else one}"
-            for name, given in value.items()
-            for one in (given if isinstance(given, list) else [given])
-        ]
-    if option.multiple:
-        return value if isinstance(value, list) else [value]
-    return ",".join(map(str, value)) if isinstance(value, list) else value
+        for key, one in value.items():
+            yield from _texts(one, f"{name}.{key}" if name else key)
+    elif isinstance(value, list):
+        for one in value:
+            yield from _texts(one, name)
+    else:
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        yield f"{name}={text}" if name else text

@@ -32,7 +32,11 @@ def _parse_words(ctx: click.Context, param: click.Parameter, text: str | None) -
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "queries": {"metavar": "FILE", "help": "Query texts by id, for qrels: TREC topics, TSV or JSON Lines."},
+    "queries": {
+        "type": click.Path(),
+        "metavar": "FILE",
+        "help": "Query texts by id, for qrels: TREC topics, TSV or JSON Lines.",
+    },
     "format": {"metavar": "NAME", "help": "The judgements' format, such as trec or wide, if not recognised."},
     "combine": {
         "metavar": "RULE",
@@ -73,6 +77,7 @@ def judgement_options(command: Callable[..., Any], warn: bool = True) -> Callabl
         decorated = click.option(f"--{name}", **settings)(decorated)
     return click.option(
         "--judgements",
+        type=click.Path(),
         metavar="FILE",
         multiple=True,
         required=True,

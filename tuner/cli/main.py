@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from tuner.cli.config import load_config
-from tuner.errors import TunerError, log
+from tuner.cli.config import load_config, naming_the_config
+from tuner.errors import TunerError, log, suggest
 
 # Each command and the module of `tuner.cli` that defines it, in the order of the help.
 _COMMANDS = {
@@ -44,14 +44,24 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        return getattr(import_module(f"tuner.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        command = getattr(import_module(f"tuner.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        command.short_help = command.get_short_help_str(limit=sys.maxsize)  # wrapped, not cut short
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f'There is no command "{args[0]}". {suggest(args[0], _COMMANDS)}')
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         notices = _Notices()
         log.addHandler(notices)
         log.setLevel(logging.INFO)
         try:
-            return super().invoke(ctx)
+            with naming_the_config(ctx):
+                return super().invoke(ctx)
         except TunerError as error:
             raise click.ClickException(" ".join(str(error).splitlines())) from error
         except BrokenPipeError:

@@ -58,7 +58,13 @@ def url_option(
     required: bool, help: str = "The URL of a core or collection."
 ) -> Callable[[Command], Command]:
     return click.option(
-        "--solr", metavar="URL", envvar="TUNER_SOLR", show_envvar=True, required=required, help=help
+        "--solr",
+        metavar="URL",
+        envvar="TUNER_SOLR",
+        show_envvar=True,
+        show_default=False,  # one from tuner.toml may hold a password
+        required=required,
+        help=help,
     )
 
 
