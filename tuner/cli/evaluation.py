@@ -58,14 +58,14 @@ def _drop_live_options(context: click.Context, options: dict[str, Any]) -> None:
     """Beside --run they are a mistake if typed, and harmless if the environment or a file set them."""
     for option in context.command.params:
         if option.name in ("solr", "params", "escape", "id_field", "save_run"):
-            if context.get_parameter_source(option.name) is click.ParameterSource.COMMANDLINE:
+            if context.get_parameter_source(option.name) is click.core.ParameterSource.COMMANDLINE:
                 raise click.UsageError(f"{option.opts[0]} is for searching Solr. Drop it, or drop --run.")
             del options[option.name]
 
 
 @click.command(short_help="Score live settings or a TREC run.")
 @judgement_options
-@click.option("--run", metavar="FILE", help="A TREC run to score, in place of --solr.")
+@click.option("--run", type=click.Path(), metavar="FILE", help="A TREC run to score, in place of --solr.")
 @_scoring_options
 @click.option(
     "--fail-under",
@@ -75,7 +75,7 @@ def _drop_live_options(context: click.Context, options: dict[str, Any]) -> None:
     callback=_parse_floors,
     help="Exit with 3 if this metric's mean, or any metric's, is below X. May repeat.",
 )
-@click.option("--save-run", metavar="FILE", help="Write Solr's results as a TREC run.")
+@click.option("--save-run", type=click.Path(), metavar="FILE", help="Write Solr's results as a TREC run.")
 @convention_options
 @search_options
 @solr_options(required=False)
@@ -124,7 +124,7 @@ def evaluate(
 
 
 @click.command(short_help="Compare runs or settings, with paired intervals.")
-@click.argument("systems", nargs=-1, required=True, metavar="A B...")
+@click.argument("systems", nargs=-1, type=click.Path(), required=True, metavar="A B...")
 @judgement_options
 @_scoring_options
 @convention_options
