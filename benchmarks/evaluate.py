@@ -18,8 +18,8 @@ import polars as pl
 import tuner
 from benchmarks.support import TUNER, print_table, time_process
 from tuner.judgements import as_judgements
-from tuner.judgements.run_files import read_run
-from tuner.judgements.runs import TrecRun
+from tuner.judgements.runs.files import read_run
+from tuner.judgements.runs.trec_run import TrecRun
 
 METRICS = ["ndcg@10", "map", "mrr", "p@10", "recall@100"]
 PYTREC_METRICS = ["ndcg_cut.10", "map", "recip_rank", "P.10", "recall.100"]

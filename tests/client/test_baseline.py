@@ -63,7 +63,7 @@ def test_reading_needs_only_searches_and_luke(shop):
         ("/select", {"qf": "titel"}, "titel"),
         ("/select", {"q": "x"}, "Leave it out"),
         ("/select", {"qf": {"title": 2}}, "Give text"),
-        ("/selct", {}, "selct does not exist"),
+        ("/selct", {}, "has no handler /selct"),
     ],
 )
 def test_says_why_a_baseline_cannot_be_read(shop, name, params, said):
@@ -94,3 +94,27 @@ def test_a_closed_luke_needs_only_the_id_field(shop):
         with pytest.raises(TunerError, match="--id-field"):
             read_schema(Solr(proxy.url))
         assert read_schema(Solr(proxy.url), "sku").unique_key == "sku"
+
+
+@pytest.mark.parametrize(
+    ("handler", "params", "warning"),
+    [
+        ("/lucene", {"qf": "title", "tie": 0.1}, "ignores qf, tie"),
+        ("/lucene", {"deftype": "edismax"}, 'Write it as "defType"'),
+        ("/lucene", {"qf": "title", "defType": "edismax"}, ""),
+        ("/layered", {"qf": "title"}, ""),
+    ],
+)
+def test_parameters_that_solr_would_ignore_get_a_warning(shop, caplog, handler, params, warning):
+    read_baseline(Solr(shop, handler), params)
+    assert warning in caplog.text if warning else not caplog.text
+
+
+def test_a_wrong_url_is_told_from_a_wrong_handler(shop):
+    server, _, name = shop.rpartition("/")
+    for solr, message in [
+        (Solr(server), "names no collection"),
+        (Solr(shop + "x"), f'Did you mean "{name}"'),
+    ]:
+        with pytest.raises(TunerError, match=message):
+            read_baseline(solr)

@@ -36,8 +36,8 @@ def test_each_passing_fault_is_outlasted(shop, fault):
 
 def test_other_formats_are_retried_too(shop):
     with FaultyProxy(shop, choose=in_turn("cut", "503")) as proxy:
-        body = Solr(proxy.url).search_bytes(RED | {"wt": "csv"})
-    assert body == Solr(shop).search_bytes(RED | {"wt": "csv"})
+        body = Solr(proxy.url).search_as(RED | {"wt": "csv"}, bytes)
+    assert body == Solr(shop).search_as(RED | {"wt": "csv"}, bytes)
     assert len(body.splitlines()) == 11
 
 
@@ -67,14 +67,15 @@ def test_a_restart_is_outlasted(shop):
         assert solr.search(RED)["response"] == expected
 
 
-def test_a_solr_that_is_down_or_a_wrong_collection_fails_at_the_first_request(shop):
+def test_a_solr_that_is_down_or_a_wrong_collection_fails_without_a_retry(shop):
     with FaultyProxy(shop) as proxy:
         pass
-    for url, said in ((proxy.url, "Check that Solr is running"), (f"{shop}x", "name of the collection")):
+    # Two further requests ask the server which collections it has.
+    for url, said, requests in ((proxy.url, "Solr is running", 1), (f"{shop}x", "has no collection", 3)):
         solr = Solr(url)
         with pytest.raises(TunerError, match=said):
             open_searcher(solr)
-        assert solr.requests == 1
+        assert solr.requests == requests
 
 
 @pytest.mark.parametrize(

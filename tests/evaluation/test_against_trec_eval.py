@@ -8,8 +8,8 @@ import pytest
 import pytrec_eval
 
 import tuner
-from tuner.judgements import run_index, run_order
-from tuner.judgements.runs import TrecRun
+from tuner.judgements.runs import index, order
+from tuner.judgements.runs.trec_run import TrecRun
 from tuner.metrics import resolve_convention, sparse
 
 WHOLE_LIST = {
@@ -128,8 +128,8 @@ def test_every_query_matches_pytrec_eval_with_tied_scores(seed, tmp_path):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_small_batches_and_clashing_hashes_change_nothing(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(run_order, "_BATCH_RESULTS", 40)
+    monkeypatch.setattr(order, "_BATCH_RESULTS", 40)
     monkeypatch.setattr(sparse, "_BLOCK_CELLS", 100)
     true_hash = pl.Series.hash
-    monkeypatch.setattr(run_index.pl.Series, "hash", lambda ids: true_hash(ids) // 2**62 * 2**62)
+    monkeypatch.setattr(index.pl.Series, "hash", lambda ids: true_hash(ids) // 2**62 * 2**62)
     assert_matches_pytrec_eval(seed, tmp_path)

@@ -12,7 +12,7 @@ from scipy import stats
 
 import tuner
 from tuner.cli.main import main
-from tuner.judgements.run_files import write_run
+from tuner.judgements.runs.files import write_run
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +47,7 @@ def test_the_text_states_the_method_and_the_gaps():
     result = invoke(f"{EVALUATE} --metric p@2 --convention elastic --relevant-from 2 --per-query")
     assert result.stdout.split()[:8] == ["query", "p@2", "1", "0.0000", "2", "1.0000", "3", "0.0000"]
     assert "3 queries, convention elastic (relevant-from 2). 1 had no results" in result.stdout
-    assert "no results for 1 of 3 judged queries, such as '3'" in result.stderr
+    assert 'no results for 1 of 3 judged queries, such as "3"' in result.stderr
     assert "1 of its 3 queries are not judged" in result.stderr
 
 

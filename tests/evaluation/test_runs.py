@@ -10,9 +10,9 @@ import pytest
 
 import tuner
 from tuner.errors import TunerError
-from tuner.judgements import run_files
-from tuner.judgements.run_files import read_run, write_run
-from tuner.judgements.runs import TrecRun
+from tuner.judgements.runs import files
+from tuner.judgements.runs.files import read_run, write_run
+from tuner.judgements.runs.trec_run import TrecRun
 
 GRADES = {"01": {"007": 1, "7": 0}, "2": {"NA": 1}}
 RUN = "01 Q0 7 1 2.5 a\n01 Q0 007 2 1.5 a\n2 Q0 x#1 1 9 a\n2 Q0 1e5 2 8 a\n2 Q0 NA 3 -1e-3 a\n"
@@ -65,7 +65,7 @@ def test_every_spelling_of_a_run_gives_the_same_scores(tmp_path, spelling):
     ],
 )
 def test_a_bad_line_is_named_in_whichever_part_it_lies(tmp_path, monkeypatch, line, message):
-    monkeypatch.setattr(run_files, "_PART_BYTES", 20)
+    monkeypatch.setattr(files, "_PART_BYTES", 20)
     with pytest.raises(TunerError, match=message):
         read_run(saved(tmp_path, f"{RUN}\n{line}\n"))
 

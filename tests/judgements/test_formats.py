@@ -278,3 +278,30 @@ def test_unknown_names_suggest_the_nearest(write):
         read_judgements(write(QRELS), format="TREK")
     with pytest.raises(TunerError, match='Did you mean "mean"'):
         read_judgements(write(QRELS), combine="means")
+
+
+@pytest.mark.parametrize("heading", ["Film ID", "job_id", "movieId"])
+def test_a_lone_id_column_is_the_document(write, heading):
+    read = read_judgements(write(f"Search term;{heading};Rating (0-3);User ID\ntent;7;3;1\ntent;8;0;2\n"))
+    assert by_text(read) == {"tent": {"7": 3, "8": 0}}
+
+
+@pytest.mark.parametrize("headings", ["film_id,shop_id", "paid,valid"])
+def test_an_unclear_id_column_is_not_guessed(write, headings):
+    with pytest.raises(TunerError, match="--doc-column"):
+        read_judgements(write(f"query,{headings},grade\ntent,7,1,3\n"))
+
+
+def test_a_query_written_once_heads_its_rows(write, caplog):
+    header = "query,doc_id,grade,fq,weight\n"
+    outline = read_judgements(write(header + "tent,1,3,shop:a,5\n,2,0,,\npeg,,,,\n,3,1,,\n,4,2,,\n"))
+    assert "the query above" in caplog.text
+    clean = header + "tent,1,3,shop:a,5\ntent,2,0,shop:a,5\npeg,3,1,,\npeg,4,2,,\n"
+    assert outline.queries == read_judgements(write(clean)).queries
+
+
+@pytest.mark.parametrize("queries", ["a,a,,b,", ",a,,b,", "a,b,c,,"])
+def test_forgotten_or_sorted_query_cells_are_not_filled_in(write, queries):
+    rows = [f"{query},{number},1\n" for number, query in enumerate(queries.split(","))]
+    with pytest.raises(TunerError, match="query is blank"):
+        read_judgements(write("query,doc_id,grade\n" + "".join(rows)))

@@ -36,7 +36,7 @@ def demo(solr: Solr | str | None = None, *, out: str | Path | None = None, seed:
 
 
 def _collection_of(given: Solr) -> Solr:
-    if given.url == given.origin or given.collection == "solr":
+    if given.names_server:
         server = given.url if given.collection == "solr" else f"{given.url}/solr"
         return given.at(f"{server}/{COLLECTION}")
     return given

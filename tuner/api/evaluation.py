@@ -9,7 +9,7 @@ from tuner.api.scoring import Scoring
 from tuner.defaults import METRIC
 from tuner.errors import TunerError, log
 from tuner.judgements import JudgementsLike, as_judgements
-from tuner.judgements.run_grades import RunLike
+from tuner.judgements.runs.grades import RunLike
 from tuner.metrics import Convention, Metric, parse_metrics
 from tuner.report.evaluation import Evaluation
 
@@ -47,7 +47,7 @@ def evaluate(
     if run is not None:
         graded = scoring.read(run, os.fspath(run) if isinstance(run, str | os.PathLike) else "run")
     elif solr is not None:
-        from tuner.judgements.run_files import write_run
+        from tuner.judgements.runs.files import write_run
         from tuner.solr.search import open_searcher
 
         scoring.judgements.require_text()

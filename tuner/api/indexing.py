@@ -8,6 +8,7 @@ import polars as pl
 
 from tuner.errors import TunerError, log, suggest
 from tuner.progress import progress
+from tuner.quoting import shown
 from tuner.solr.client import Solr, as_solr
 from tuner.solr.indexing import updates
 from tuner.solr.indexing.collections import Collection
@@ -17,7 +18,6 @@ from tuner.solr.indexing.fields import BOOKKEEPING, NewField, fit_columns
 from tuner.solr.indexing.values import TYPES
 from tuner.solr.schema import Field, Schema, read_schema
 from tuner.tables import FilePath, Table
-from tuner.tables.table import shown
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from tuner.errors import TunerError, log
 from tuner.judgements import Judgements
-from tuner.judgements.run_grades import RunLike, grade_run
-from tuner.judgements.run_mappings import grade_results
+from tuner.judgements.runs.grades import RunLike, grade_run
+from tuner.judgements.runs.mappings import grade_results
 from tuner.metrics import Metric
 from tuner.metrics.metric import MAX_K
 from tuner.metrics.sparse import SparseGrades, depth_needed
 from tuner.progress import progress
+from tuner.quoting import shown
 from tuner.report.evaluation import Evaluation
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ class Scoring:
             cure = f" {hint}" if 2 * len(empty) > answered else ""
             log.warning(
                 f"{name}: no results for {len(empty):,} of {answered:,} judged queries, such as "
-                f"{self.judgements.ids[empty[0]][:60]!r}. They score 0.{cure}"
+                f"{shown(self.judgements.label(empty[0]))}. They score 0.{cure}"
             )
         if len(empty) < answered and not len(graded.grades.grades):
             log.warning(

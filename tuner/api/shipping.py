@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tuner.api.applied import AppliedChanges
 from tuner.errors import TunerError, log
+from tuner.quoting import listed
 from tuner.solr.baseline import Baseline, read_baseline
 from tuner.solr.change import Change, edited_since, is_unmade, make_change, plan_change, undo_change
 from tuner.solr.client import Solr
@@ -178,7 +179,7 @@ def _objections(run: Run, baseline: Baseline, split: _Split, change: Change, sha
     if changed := sorted({name for layer in layers for name in differing(*layer)}):
         found.append(f"the handler has changed since the run ({', '.join(changed)})")
     if sharers:
-        names = ", ".join(sharers[:10]) + (", ..." if len(sharers) > 10 else "")
+        names = listed(sharers)
         found.append(
             f"other collections share the configset, as far as Solr says, and would change too ({names})"
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tuner.errors import TunerError, log
 from tuner.judgements import Judgements
-from tuner.judgements.run_grades import RunLike
+from tuner.judgements.runs.grades import RunLike
 from tuner.solr.params import Params, as_params
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def open_system(system: System, name: str, judgements: Judgements) -> "Settings 
         return _tuned_settings(path, name, judgements)
     if system == BASELINE and not path.exists():
         return Settings({})
-    from tuner.judgements.run_files import parse_run
+    from tuner.judgements.runs.files import parse_run
     from tuner.tables import open_source
 
     source = open_source(system)

@@ -64,12 +64,13 @@ def index(file: str, solr: str, connect: Connect, as_json: bool, **options: Any)
       tuner index products.csv --solr http://localhost:8983/solr/products --split "tags=|"
     """
     from tuner.api import indexing
+    from tuner.report.wording import counted
 
     indexed = indexing.index(file, connect(solr, HANDLER), **options)
     if as_json:
         print_json(indexed.to_dict())
         return
-    count = f"{indexed.documents:,} document{'s' * (indexed.documents != 1)}"
+    count = counted(indexed.documents, "document")
     replaced = f", replacing {indexed.replaced:,}" if indexed.replaced else ""
     click.echo(f"Indexed {count} into {'the new ' * indexed.created}{indexed.url}{replaced}.")
     for kind in dict.fromkeys(indexed.fields.values()):

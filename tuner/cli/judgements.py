@@ -36,10 +36,10 @@ def check(
     Example:
       tuner check --judgements judgements.csv --solr http://localhost:8983/solr/films
     """
-    from tuner.api import judgements as api
+    from tuner.api import checking
     from tuner.report.judgements import check_summary, check_text
 
-    result = api.check(judgements, solr, params=params, escape=escape, id_field=id_field)
+    result = checking.check(judgements, solr, params=params, escape=escape, id_field=id_field)
     if as_json:
         print_json(check_summary(result))
     else:
@@ -63,9 +63,9 @@ def convert(judgements: "Judgements", to: str, out: str | None, topics: str | No
     Example:
       tuner convert --judgements case.json --to csv --out judgements.csv
     """
-    from tuner.api import judgements as api
+    from tuner.api import converting
 
-    text = api.convert(judgements, to, out, topics=topics)
+    text = converting.convert(judgements, to, out, topics=topics)
     if as_json:
         counts = {"queries": len(judgements), "judgements": judgements.pairs.height}
         print_json(counts | ({"text": text} if out is None else {"path": out}))

@@ -15,7 +15,7 @@ from tuner.judgements.problems import MAX_EXAMPLES, Problem
 from tuner.judgements.query import QUERY_COLUMNS, Query
 from tuner.judgements.ratings import Ratings
 from tuner.judgements.topics import Topics
-from tuner.tables import shown
+from tuner.quoting import shown
 
 _DAMAGED_ID = r"^([0-9]([.,][0-9]+)?E\+[0-9]+|[0-9]+[.,]0|#(NAME\?|REF!|VALUE!|N/A))$"
 

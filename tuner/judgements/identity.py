@@ -11,7 +11,7 @@ import polars as pl
 from tuner.errors import TunerError
 from tuner.judgements.query import QUERY_COLUMNS, BareQueries, Query, parse_request, spelling_key
 from tuner.judgements.ratings import Ratings, as_typed
-from tuner.tables import shown
+from tuner.quoting import shown
 
 _REROUTING = re.compile(r"qt|wt|collection|expr|useParams|(shards?|stream|json)(\..*)?")
 _OTHER_CURE = {

@@ -118,6 +118,10 @@ class Judgements:
         """The grades, as the metrics take them."""
         return self._judged
 
+    def label(self, position: int) -> str:
+        """One query's label, without the cost of making `queries`."""
+        return self._searches[position].label
+
     def take(self, indices: ArrayLike) -> "Judgements":
         """Some of the queries, by position or by mask. They keep the whole set's scale of grades."""
         chosen = np.asarray(indices)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tuner.tables import shown
+from tuner.quoting import listed
 
 MAX_EXAMPLES = 1000
 _EXAMPLES_SHOWN = 5
@@ -25,6 +25,5 @@ class Problem:
 
     def __str__(self) -> str:
         what, _, cure = self.message.partition(". ")
-        first = ", ".join(map(shown, self.examples[:_EXAMPLES_SHOWN]))
-        examples = f" ({first}{', ...' * (self.count > _EXAMPLES_SHOWN)})"
-        return f"{what}: {self.count:,}{examples if self.examples else ''}. {cure}".rstrip()
+        examples = f" ({listed(self.examples, _EXAMPLES_SHOWN)})" if self.examples else ""
+        return f"{what}: {self.count:,}{examples}. {cure}".rstrip()

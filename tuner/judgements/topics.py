@@ -10,7 +10,8 @@ import polars as pl
 from tuner.errors import TunerError
 from tuner.judgements.headings import QUERY, QUERY_ID
 from tuner.judgements.ratings import Ratings
-from tuner.tables import FilePath, Source, name_key, open_source, parse_table, shown, unguard_formulas
+from tuner.quoting import shown
+from tuner.tables import FilePath, Source, name_key, open_source, parse_table, unguard_formulas
 
 _IDS = (*QUERY_ID, "id", "number")
 _TEXTS = (*QUERY, "text", "title")

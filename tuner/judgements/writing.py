@@ -7,7 +7,8 @@ from typing import TextIO
 from tuner.errors import TunerError, log
 from tuner.judgements.judgements import Judgements
 from tuner.judgements.query import QUERY_COLUMNS, Query, query_cells, trec_word
-from tuner.tables import shown, write_csv
+from tuner.quoting import shown
+from tuner.tables import write_csv
 
 
 def write_plain(judgements: Judgements, stream: TextIO) -> None:

@@ -167,6 +167,3 @@ def per_query_table(systems: Mapping[str, Evaluation]) -> str:
         for name, system in systems.items()
     }
     return text_table(("query", *columns), zip(first.query_ids, *columns.values(), strict=True))
-
-
-_table = text_table

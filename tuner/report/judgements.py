@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tuner.judgements.checking import Check
-from tuner.tables import shown
+from tuner.quoting import shown
 
 _GRADES_LISTED = 12
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tuner.errors import TunerError, log
-from tuner.solr.client import QueryRejected, Solr
-from tuner.solr.params import Params, as_params, pack, values
+from tuner.solr.client import QueryRejected, Refused, Solr
+from tuner.solr.cluster import explain_absence
+from tuner.solr.params import Params, as_params, first, pack, values
 
 # The probe's query. Where it turns up in another parameter, the handler has a `${q}` macro there.
 _WORD = "tunerprobe"
@@ -23,6 +24,10 @@ _PROBE: Params = {
 _REPEATABLE = {"q": _WORD, "fq": "", "expand": "false", "facet": "false"}
 # What SolrCloud adds to a request on its way.
 _ROUTING = ("rid", "_forwardedCount", "_stateVer_", "collection")
+_DISMAX_ONLY = ("qf", "pf", "pf2", "pf3", "ps", "qs", "tie", "mm", "bq", "bf", "boost")
+_BY_LOWER_CASE = {
+    name.lower(): name for name in (*_DISMAX_ONLY, "defType", "q.op", "fq", "sort", "useParams")
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,12 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
     if "q" in sent:
         raise TunerError("The parameter q comes from each judged query. Leave it out of --param.")
     probe = {name: value for name, value in sent.items() if name not in _PROBE} | _PROBE
-    merged, cloud = _echo(solr, probe)
+    try:
+        merged, cloud = _echo(solr, probe)
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        raise TunerError(explain_absence(solr) or str(refusal)) from None
     # Send each parameter's own first value, more times than it has values: that is valid, and the
     # echo is then the same as before for an invariant, and otherwise the probe followed by the appends.
     repeated = {name: given[:1] * (len(given) + 1) for name, given in merged.items()}
@@ -73,9 +83,29 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
             appends[name] = added
         if name not in _PROBE and len(given) > len(added):
             defaults[name] = given[: len(given) - len(added)]
-    for name in sent.keys() & invariants.keys():
-        log.warning(f'The handler fixes "{name}" as an invariant, so the value that you gave has no effect.')
-    return Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud)
+    baseline = Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud)
+    _warn_of_ignored(baseline)
+    return baseline
+
+
+def _warn_of_ignored(baseline: Baseline) -> None:
+    """Solr passes over a parameter that it has no use for, without a word."""
+    for name in baseline.sent:
+        if name in baseline.invariants:
+            log.warning(
+                f'The handler fixes "{name}" as an invariant, so the value that you gave has no effect.'
+            )
+        elif (meant := _BY_LOWER_CASE.get(name.lower(), name)) != name:
+            log.warning(f'Solr ignores the parameter "{name}". Write it as "{meant}".')
+    effective = baseline.effective
+    # A nested parser, as in rq or fq, reads them too.
+    nested = any("dismax" in value for name in effective for value in values(effective, name))
+    unread = [name for name in _DISMAX_ONLY if values(baseline.sent, name)]
+    if unread and first(effective, "defType", "lucene") == "lucene" and not nested:
+        log.warning(
+            f"The handler's parser is lucene, which ignores {', '.join(unread)}. "
+            "If your application sends a defType, give that too, as in --param defType=edismax."
+        )
 
 
 def _echo(solr: Solr, probe: Mapping[str, str | list[str]]) -> tuple[dict[str, list[str]], bool]:
@@ -85,7 +115,7 @@ def _echo(solr: Solr, probe: Mapping[str, str | list[str]]) -> tuple[dict[str, l
     except QueryRejected as rejection:
         raise TunerError(
             f"{solr.url}{solr.handler} rejects even a one-word query: {rejection.reason}. "
-            "Correct the handler, or give what your application sends with --param."
+            "Correct --param or the handler, so that they hold all that your application sends."
         ) from None
     if "params" not in header or not _echoes_all(header["params"]):
         raise TunerError(

@@ -96,6 +96,11 @@ class Solr:
     def collection(self) -> str:
         return self.url.rpartition("/")[2]
 
+    @property
+    def names_server(self) -> bool:
+        """Whether the URL stops short of a collection."""
+        return self.url == self.origin or self.collection == "solr"
+
     def sibling(self, collection: str) -> "Solr":
         """The same handler of another collection on this server, with the same credentials and limits."""
         return self.at(f"{self.server_url}/{quote(collection)}")
@@ -110,10 +115,6 @@ class Solr:
     def search(self, params: Params) -> dict[str, Any]:
         """The handler's whole answer. Raises QueryRejected where Solr refuses this search alone."""
         return self.search_as(params, _whole_json)
-
-    def search_bytes(self, params: Params) -> bytes:
-        """The undecoded answer, for another `wt`. Only HTTP's own framing shows that it is whole."""
-        return self.search_as(params, bytes)
 
     def search_as(self, params: Params, decode: Callable[[bytes], Answer]) -> Answer:
         """The answer as `decode` reads it. A ValueError from `decode` marks it as broken, to ask again."""

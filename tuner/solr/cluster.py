@@ -1,9 +1,11 @@
-"""Which collections a change to one URL's configuration would reach."""
+"""A server's collections: which there are, and which a change to one URL's configuration would reach."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from tuner.errors import TunerError
+from tuner.errors import TunerError, suggest
 from tuner.solr.client import Refused, Solr
 
 _ABSENT_FILE = "tuner-absent-file"
@@ -35,10 +37,37 @@ def find_reach(solr: Solr, cloud: bool) -> Reach:
     return Reach(collections, sorted(writes.values()), sorted(sharers))
 
 
+def explain_absence(solr: Solr) -> str | None:
+    """Why a handler answers 404, where the server will say: which part of the URL is wrong, and the cure."""
+    if solr.names_server:
+        return f"{solr.url} names no collection. Write it as {solr.origin}/solr/COLLECTION."
+    with suppress(TunerError, LookupError):
+        if is_cloud(solr):
+            status = _cluster_status(solr)
+            names = [*status["collections"], *status.get("aliases", {})]
+        else:
+            names = _cores(solr)
+        if set(solr.collection.split(",")) <= set(names):
+            return f"{solr.url} has no handler {solr.handler} (HTTP 404). Name another with --handler."
+        cure = suggest(solr.collection, names) if names else "Make it with `tuner index`."
+        return f'{solr.server_url} has no collection "{solr.collection}" (HTTP 404). {cure}'
+    return None
+
+
+def is_cloud(solr: Solr) -> bool:
+    return solr.request("GET", f"{solr.server_url}/admin/info/system").get("mode") == "solrcloud"
+
+
+def _cluster_status(solr: Solr) -> dict[str, Any]:
+    return solr.request("GET", f"{solr.server_url}/admin/collections", {"action": "CLUSTERSTATUS"})["cluster"]
+
+
+def _cores(solr: Solr) -> list[str]:
+    return list(solr.request("GET", f"{solr.server_url}/admin/cores", {"indexInfo": "false"})["status"])
+
+
 def _in_cloud(solr: Solr) -> tuple[list[str], dict[str, str]]:
-    status = solr.request("GET", f"{solr.server_url}/admin/collections", {"action": "CLUSTERSTATUS"})[
-        "cluster"
-    ]
+    status = _cluster_status(solr)
     aliases = status.get("aliases", {})
 
     def resolve(name: str, through: frozenset[str]) -> list[str]:
@@ -52,7 +81,7 @@ def _in_cloud(solr: Solr) -> tuple[list[str], dict[str, str]]:
 
 
 def _standalone(solr: Solr) -> tuple[list[str], dict[str, str]]:
-    cores = list(solr.request("GET", f"{solr.server_url}/admin/cores", {"indexInfo": "false"})["status"])
+    cores = _cores(solr)
     folders = solr.map(
         lambda core: _config_folder(solr.sibling(core)), cores, "Looking for shared configsets"
     )

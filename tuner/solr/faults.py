@@ -10,6 +10,7 @@ from tuner.errors import TunerError
 from tuner.solr.address import PASSWORD, TOKEN, USER, Credentials
 
 _TOO_MANY_CLAUSES = re.compile(r"TooMany(Nested)?Clauses|maxClauseCount|too many (nested|boolean) clauses")
+_SYNTAX_ERROR = re.compile(r"org\.apache\.solr\.search\.SyntaxError: ")
 _CERTIFICATE = re.compile("CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE|WRONG_VERSION|RECORD_LAYER_FAILURE")
 
 
@@ -117,4 +118,4 @@ def _solr_message(body: bytes) -> str:
         text = error.get("errorMessages") or error.get("details") or error.get("msg") or error["trace"]
     except (ValueError, LookupError, TypeError, AttributeError):
         return ""
-    return str(text).strip().partition("\n")[0][:400].rstrip(". ")
+    return _SYNTAX_ERROR.sub("", str(text).strip().partition("\n")[0])[:400].rstrip(". ")

@@ -15,6 +15,7 @@ from typing import Self
 from filelock import FileLock
 
 from tuner.errors import TunerError
+from tuner.files import write_whole
 from tuner.progress import progress
 from tuner.solr.local_install import DEFAULT_VERSION, Installation, cache_folder, install_solr, release_of
 from tuner.solr.local_process import HOST, RunningSolr, choose_port
@@ -165,7 +166,8 @@ class LocalSolr:
             )
         running = RunningSolr(self._child.pid, mark, port, self.version, self.cloud)
         try:
-            self._record.write_text(json.dumps({"format": _RECORD_FORMAT, "server": asdict(running)}))
+            record = {"format": _RECORD_FORMAT, "server": asdict(running)}
+            write_whole(self._record, json.dumps(record).encode())
         except BaseException:
             self._child.kill()
             raise

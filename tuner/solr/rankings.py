@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tuner.errors import TunerError, log
+from tuner.quoting import shown
 from tuner.solr.client import QueryRejected
 from tuner.solr.params import Params
 from tuner.solr.search import Hits, Searcher
@@ -60,6 +61,5 @@ def stop_if_many_rejected(queries: Sequence["Query"], reasons: Mapping[int, str]
 
 
 def _name(query: "Query") -> str:
-    text = " ".join((query.text or "").split())
-    shown = f'"{text[:60]}{"..." if len(text) > 60 else ""}"'
-    return shown if query.id == query.text else f"{shown} (id {query.id[:40]})"
+    text = shown(query.text or "")
+    return text if query.id == query.text else f"{text} (id {shown(query.id)})"

@@ -9,7 +9,7 @@ from tuner.tables.frames import table_from_frame
 from tuner.tables.reading import parse_table, read_table
 from tuner.tables.records import is_json_lines
 from tuner.tables.source import FilePath, Source, open_source
-from tuner.tables.table import Table, name_key, shown
+from tuner.tables.table import Table, name_key
 from tuner.tables.words import parse_words
 from tuner.tables.writing import unguard_formulas, write_csv
 
@@ -23,7 +23,6 @@ __all__ = [
     "parse_table",
     "parse_words",
     "read_table",
-    "shown",
     "table_from_frame",
     "unguard_formulas",
     "write_csv",

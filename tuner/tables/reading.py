@@ -8,10 +8,11 @@ import polars as pl
 
 from tuner.errors import TunerError, log
 from tuner.progress import progress
+from tuner.quoting import shown
 from tuner.tables.delimited import SAMPLE_ROWS, parse_delimited
 from tuner.tables.records import parse_records
 from tuner.tables.source import FilePath, Source, open_source
-from tuner.tables.table import Table, name_key, shown
+from tuner.tables.table import Table, name_key
 from tuner.tables.values import to_numbers
 from tuner.tables.workbook import parse_workbook
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from tuner.errors import TunerError, suggest
+from tuner.quoting import shown
 from tuner.tables.values import ambiguous_numbers, to_numbers, to_seconds
+
+_TOTALS = ("total", "totals", "grand total", "sum", "average")
 
 
 def name_key(name: str) -> str:
@@ -14,10 +17,9 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def shown(cell: object) -> str:
-    """A cell as a message quotes it: short, and with no control character."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(cell)[:61])
-    return f'"{text[:57]}..."' if len(text) > 60 else f'"{text}"'
+def is_totals_label(cell: str | None) -> bool:
+    """Whether this is what a spreadsheet's last row is called when it adds up the others."""
+    return (cell or "").casefold().rstrip(":") in _TOTALS
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from tuner.errors import TunerError, log, suggest
+from tuner.quoting import listed, shown
 from tuner.tables.delimited import SAMPLE_ROWS, trimmed
 from tuner.tables.source import Source
-from tuner.tables.table import Table, name_key, shown
+from tuner.tables.table import Table, name_key
 
 
 def parse_workbook(source: Source, known: Set[str], sheet: str | None) -> Table:
@@ -41,7 +42,7 @@ def parse_workbook(source: Source, known: Set[str], sheet: str | None) -> Table:
 
     chosen = max(sheets, key=headings)
     if len(sheets) > 1:
-        others = ", ".join(shown(name) for name in sheets if name != chosen)
+        others = listed([name for name in sheets if name != chosen])
         log.warning("%s: read the sheet %s, and not %s.", source.name, shown(chosen), others)
     columns = zip(*sheets[chosen], strict=True)
     frame = pl.DataFrame(

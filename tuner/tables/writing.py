@@ -1,16 +1,16 @@
 """CSV whose text stays text in a spreadsheet."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from itertools import chain
 from os import PathLike
-from pathlib import Path
 from typing import TextIO
 
 import polars as pl
 
+from tuner.files import write_whole
 from tuner.tables.source import FilePath
 
 # Apostrophes already in front gain one too, so that taking one off restores every text.
@@ -26,15 +26,15 @@ def write_csv(
     Text that a spreadsheet would run as a formula gets an apostrophe in front, which `unguard_formulas`
     takes off. Excel needs the `bom` to show accents, so ask for it in a file that people will edit.
     """
-    with (
-        Path(target).open("w", encoding="utf-8-sig" if bom else "utf-8", newline="")
-        if isinstance(target, str | PathLike)
-        else nullcontext(target)
-    ) as stream:
-        csv.writer(stream, lineterminator="\n").writerows(
-            [f"'{cell}" if isinstance(cell, str) and _STARTS_FORMULA(cell) else cell for cell in row]
-            for row in chain([header], rows)
-        )
+    if isinstance(target, str | PathLike):
+        text = io.StringIO()
+        write_csv(text, header, rows)
+        write_whole(target, text.getvalue().encode("utf-8-sig" if bom else "utf-8"))
+        return
+    csv.writer(target, lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and _STARTS_FORMULA(cell) else cell for cell in row]
+        for row in chain([header], rows)
+    )
 
 
 def unguard_formulas(cells: pl.Series) -> pl.Series:

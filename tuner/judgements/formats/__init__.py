@@ -24,7 +24,8 @@ from tuner.judgements.formats.file import JudgementFile
 from tuner.judgements.layout import Layout
 from tuner.judgements.query import QUERY_COLUMNS
 from tuner.judgements.ratings import Ratings
-from tuner.tables import FilePath, open_source, shown
+from tuner.quoting import shown
+from tuner.tables import FilePath, open_source
 
 
 class Format(NamedTuple):

@@ -12,10 +12,12 @@ from tuner.judgements.formats.file import JudgementFile
 from tuner.judgements.grades import GRADE_WORDS, UNRATED, as_words, read_grades
 from tuner.judgements.layout import Layout
 from tuner.judgements.ratings import Ratings
-from tuner.tables import Table, name_key, shown, unguard_formulas
+from tuner.quoting import listed, shown
+from tuner.tables import Table, name_key, unguard_formulas
+from tuner.tables.table import is_totals_label
 
 _RATER = re.compile("rating|grade|relevan|label|judg|rater|annotat|assessor")
-_TOTALS = ("total", "totals", "grand total", "sum", "average")
+_SOME_ID = re.compile(r"(?i:[\W_]id)$|[a-z](Id|ID)$")
 _SMALL_SCALE = [float(grade) / 2 for grade in range(-4, 21)]
 
 
@@ -54,9 +56,7 @@ def read_columns(table: Table, layout: Layout) -> Ratings:
         table.refuse(roles["doc_id"], orphans, "is blank beside a grade. Fill it in or remove the row.")
     if len(columns) == 1:
         return Ratings(table.name, rows.with_columns(grade=columns[0]))
-    log.info(
-        "%s: %s are read as raters. --grade-column names others.", table.name, ", ".join(map(shown, raters))
-    )
+    log.info("%s: %s are read as raters. --grade-column names others.", table.name, listed(raters))
     # A pair that nobody rated stays as one unrated row.
     rated = pl.concat_list(columns).list.drop_nulls()
     return Ratings(table.name, rows.with_columns(grade=rated).explode("grade", empty_as_null=True))
@@ -80,14 +80,19 @@ def find_roles(table: Table, layout: Layout, document: Sequence[str] = headings.
             roles[role] = column
     if "query" in roles and name_key(roles.get("query_id", "")) == "topic" and not layout.query_id_column:
         del roles["query_id"]  # beside the text, it is as often a subject that several queries share
+    if "doc_id" not in roles and roles.keys() & {"query", "query_id"} and layout.doc_column is None:
+        ids = [name for name in spare_columns(table, [*claimed, *roles.values()]) if _SOME_ID.search(name)]
+        if len(ids) == 1:
+            roles["doc_id"] = ids[0]
+            log.info("%s: %s is read as the doc_id. --doc-column names another.", table.name, shown(ids[0]))
     for found, role, option in (
         (roles.keys() & {"query", "query_id"}, "query", "--query-column"),
         ("doc_id" in roles, "doc_id", "--doc-column"),
     ):
         if not found:
-            columns = ", ".join(map(shown, table.columns[:12]))
             raise TunerError(
-                f"{table.name}: there is no {role} column among {columns}. Name it with {option}."
+                f"{table.name}: there is no {role} column among {listed(table.columns)}. "
+                f"Name it with {option}."
             )
     return roles
 
@@ -102,13 +107,25 @@ def query_rows(table: Table, roles: dict[str, str]) -> pl.DataFrame:
     _refuse_totals(table, roles)
     naming = [role for role in ("query", "query_id") if role in roles]
     nameless = pl.select(pl.all_horizontal(cells[role].is_null() for role in naming)).to_series()
-    table.refuse(roles[naming[0]], nameless, "is blank. Fill it in on every row, or remove the row.")
     if "weight" in roles:
         cells["weight"] = table.numbers(roles["weight"], required=False)
         table.refuse(
             roles["weight"], cells["weight"] < 0, "is negative. A weight is a share or count of searches."
         )
-    return pl.DataFrame({**cells, "place": table.lines})
+    rows = pl.DataFrame(cells)
+    if nameless.any() and _is_outline(rows.select(naming), nameless):
+        log.warning("%s: a row without a query is read as part of the query above it.", table.name)
+        heads = pl.int_range(len(rows), eager=True).set(nameless, None).forward_fill()
+        rows = rows.select(pl.all().fill_null(pl.all().gather(heads)))
+    else:
+        table.refuse(roles[naming[0]], nameless, "is blank. Fill it in on every row, or remove the row.")
+    return rows.with_columns(place=table.lines)
+
+
+def _is_outline(names: pl.DataFrame, nameless: pl.Series) -> bool:
+    """Whether each query is written once, at the head of its rows. A cell that was forgotten is not this."""
+    headed_blocks = (nameless & ~nameless.shift(fill_value=True)).sum()
+    return not nameless[0] and headed_blocks > 1 and names.filter(~nameless).is_unique().all()
 
 
 def holds_grades(cells: pl.Series) -> bool:
@@ -139,14 +156,14 @@ def _grade_columns(table: Table, layout: Layout, used: Sequence[str]) -> list[st
             *headings.FINAL_GRADE
         ):
             notice = "%s: %s is read as the grade, and not %s. --grade-column names others."
-            log.warning(notice, table.name, shown(named), ", ".join(map(shown, rivals)))
+            log.warning(notice, table.name, shown(named), listed(rivals))
         return chosen
     raters = raters or [name for name in spare if holds_grades(table.frame[name])]
     if len(raters) == 1:
         log.info("%s: %s is read as the grade. --grade-column names another.", table.name, shown(raters[0]))
     elif spare and not raters:
         raise TunerError(
-            f"{table.name}: none of {', '.join(map(shown, spare[:12]))} is clearly the grade. "
+            f"{table.name}: none of {listed(spare)} is clearly the grade. "
             "Name it with --grade-column, or give --all-relevant."
         )
     elif not raters:
@@ -157,7 +174,7 @@ def _grade_columns(table: Table, layout: Layout, used: Sequence[str]) -> list[st
 def _refuse_totals(table: Table, roles: dict[str, str]) -> None:
     """A spreadsheet's last row may sum the ids too, and then looks like a rating."""
     first = table.frame[:, 0]
-    if (first[-1] or "").casefold().rstrip(":") in _TOTALS and (first == first[-1]).sum() == 1 < len(table):
+    if is_totals_label(first[-1]) and (first == first[-1]).sum() == 1 < len(table):
         if first.name == roles.get("query") and (first[-1].islower() or "params" in roles):
             return
         raise table.error(

@@ -9,6 +9,7 @@ from typing import Any
 
 from tuner.errors import TunerError, log, suggest
 from tuner.progress import progress
+from tuner.solr import cluster
 from tuner.solr.client import Refused, Solr
 from tuner.solr.indexing.configsets import Configset, bundled_names, zipped
 
@@ -33,7 +34,7 @@ class Collection:
     def is_cloud(self) -> bool:
         with _unless_missing():
             if self.solr.server_url.startswith(self.solr.origin):
-                return self._admin("info/system").get("mode") == "solrcloud"
+                return cluster.is_cloud(self.solr)
         raise TunerError(
             f"{self.solr.url} does not name a collection on a Solr. "
             "Write it as http://HOST:8983/solr/COLLECTION, with a new name or an existing one."

@@ -11,9 +11,10 @@ import polars as pl
 
 from tuner.errors import TunerError, log
 from tuner.progress import progress
+from tuner.quoting import shown
 from tuner.tables import FilePath, Source, Table, open_source, parse_table
 from tuner.tables.records import numbered_records
-from tuner.tables.table import name_key, shown
+from tuner.tables.table import is_totals_label, name_key
 
 Documents = FilePath | Iterable[Mapping[str, Any]]
 
@@ -67,7 +68,7 @@ def identify(table: Table, column: str | None, number_from: int | None, replace_
         _refuse(
             table, ids.is_null(), f"{column} is blank. Fill it in, or number such rows with --number-from."
         )
-    if (ids[-1] or "").lower() in ("total", "totals", "grand total", "sum"):
+    if is_totals_label(ids[-1]):
         log.warning("%s", table.error(-1, "this looks like a row of totals, and is indexed as a document."))
     filled = ids.fill_null(numbers.cast(pl.String))
     if filled.n_unique() < len(filled):

@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 import polars as pl
 
 from tuner.errors import TunerError, log, suggest
+from tuner.quoting import shown
 from tuner.solr.indexing.documents import LIST
 from tuner.solr.indexing.values import convert, infer_type
 from tuner.solr.schema import Field, Schema
 from tuner.tables import Table, name_key
-from tuner.tables.table import shown
 
 # Solr's own bookkeeping, as found in an export. Sent back, `_version_` would make it refuse the document.
 BOOKKEEPING = ("_version_", "_root_")

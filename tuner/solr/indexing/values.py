@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from tuner.errors import TunerError, log
+from tuner.quoting import shown
 from tuner.solr.indexing.documents import LIST
 from tuner.tables import Table
-from tuner.tables.table import shown
 from tuner.tables.values import ambiguous_numbers, to_numbers, to_seconds
 
 _SAMPLE = 1000

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from tuner.errors import TunerError, log
+from tuner.files import write_whole
 from tuner.judgements import headings
 from tuner.judgements.query import trec_word
-from tuner.judgements.runs import HEADINGS, QUERY_HEADINGS, TrecRun
+from tuner.judgements.runs.trec_run import HEADINGS, QUERY_HEADINGS, TrecRun
 from tuner.progress import progress
-from tuner.tables import FilePath, Source, Table, name_key, open_source, parse_table, parse_words, shown
+from tuner.quoting import shown
+from tuner.tables import FilePath, Source, Table, name_key, open_source, parse_table, parse_words
 
 _WORDS = ("query id", "Q0", "document id", "rank", "score")
 _SHAPE = 'A TREC run has lines like "12 Q0 sku-9 1 7.25 name".'
@@ -46,13 +47,15 @@ def parse_run(source: Source) -> TrecRun:
 
 def write_run(path: FilePath, rankings: Mapping[str, Sequence[str]], name: str = "tuner") -> None:
     """Write each query's ranked ids as a TREC run. Scores count down to 1, so every tool reads this order."""
-    with Path(path).expanduser().open("w", encoding="utf-8", newline="\n") as file:
-        for query_id, ranking in rankings.items():
-            query, doc_ids = trec_word(query_id), dict.fromkeys(ranking)
-            file.writelines(
-                f"{query} Q0 {document_word(doc_id)} {rank} {len(doc_ids) + 1 - rank} {name}\n"
-                for rank, doc_id in enumerate(doc_ids, 1)
-            )
+    blocks = []
+    for query_id, ranking in rankings.items():
+        query, doc_ids = trec_word(query_id), dict.fromkeys(ranking)
+        lines = (
+            f"{query} Q0 {document_word(doc_id)} {rank} {len(doc_ids) + 1 - rank} {name}\n"
+            for rank, doc_id in enumerate(doc_ids, 1)
+        )
+        blocks.append("".join(lines).encode())
+    write_whole(path, b"".join(blocks))
 
 
 def document_word(doc_id: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tuner.errors import TunerError
 from tuner.judgements.judgements import Judgements
-from tuner.judgements.run_order import (
+from tuner.judgements.runs.order import (
     Floats,
     Indices,
     batches,

@@ -1,18 +1,13 @@
-"""Check judgements, and write them in another format."""
+"""Name the problems of judgements, alone and against a collection."""
 
-import io
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tuner.errors import TunerError, log, suggest
 from tuner.judgements import Judgements, JudgementsLike, Query, as_judgements
 from tuner.judgements.checking import Check, find_problems
 from tuner.judgements.problems import Problem
-from tuner.judgements.writing import qrels_lines, topics_lines, write_plain
 from tuner.progress import progress
 from tuner.solr.query_text import escape_syntax
-from tuner.tables import FilePath
 
 if TYPE_CHECKING:
     from tuner.solr.client import Solr
@@ -47,51 +42,6 @@ def check(
     searcher = open_searcher(solr, params, id_field, escape)
     problems += [*_missing_documents(read, searcher), *_failing_queries(read, searcher)]
     return Check(read, tuple(problems), searcher.solr.url)
-
-
-def convert(
-    judgements: JudgementsLike, to: str, out: FilePath | None = None, *, topics: FilePath | None = None
-) -> str:
-    """Return judgements as plain CSV (`to="csv"`) or TREC qrels (`"trec"`), and write them to any `out`.
-
-    Qrels hold no query text, so that goes to `topics`: by default `<out's stem>.topics.tsv`, beside `out`.
-    """
-    if to not in ("csv", "trec"):
-        raise TunerError(f'Judgements cannot be converted to "{to}". {suggest(to, ("csv", "trec"))}')
-    read = as_judgements(judgements)
-    if topics is not None:
-        read.require_text()
-    stream = io.StringIO()
-    with progress("Converting judgements"):
-        if to == "csv":
-            write_plain(read, stream)
-        else:
-            stream.writelines(qrels_lines(read))
-    texts = "".join(topics_lines(read))
-    if to == "trec" and texts and topics is None:
-        if out is None or (Path(out).exists() and not Path(out).is_file()):
-            log.warning("Qrels hold no query text. Give --topics FILE to write it too.")
-        else:
-            topics = Path(out).with_suffix(".topics.tsv")
-    _write(
-        [(path, text) for path, text in ((out, stream.getvalue()), (topics, texts)) if path is not None], read
-    )
-    return stream.getvalue()
-
-
-def _write(outputs: list[tuple[FilePath, str]], read: Judgements) -> None:
-    in_use = {
-        Path(name).resolve() for name in (*read.reading.files, read.reading.options.get("queries")) if name
-    }
-    for path, _ in outputs:
-        if Path(path).resolve() in in_use:
-            raise TunerError(
-                f"{path} is already an input or an output of this conversion. Choose another name."
-            )
-        in_use.add(Path(path).resolve())
-    for path, text in outputs:
-        Path(path).write_text(text, encoding="utf-8", newline="")
-        log.info("Wrote %s.", path)
 
 
 def _missing_documents(read: Judgements, searcher: "Searcher") -> list[Problem]:
@@ -133,7 +83,7 @@ def _failing_queries(read: Judgements, searcher: "Searcher") -> list[Problem]:
         *Problem.among(
             "no_results",
             [query.label for query, found in outcomes if found == 0],
-            "Queries that find nothing. They score 0; if your application sends qf, give it as --param.",
+            "Queries that find nothing. They score 0; give your application's defType and qf as --param.",
         ),
         *Problem.among(
             "rejected_queries",

@@ -9,15 +9,16 @@ import numpy as np
 from tuner.errors import TunerError, log
 from tuner.judgements.judgements import Judgements
 from tuner.judgements.query import trec_word
-from tuner.judgements.run_mappings import Results, grade_results
-from tuner.judgements.run_order import Indices, positions_in_order
+from tuner.judgements.runs.mappings import Results, grade_results
+from tuner.judgements.runs.order import Indices, positions_in_order
 from tuner.metrics.sparse import SparseGrades
+from tuner.quoting import shown
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-    from tuner.judgements.runs import TrecRun
+    from tuner.judgements.runs.trec_run import TrecRun
     from tuner.tables import FilePath
 
 RunLike: TypeAlias = "FilePath | TrecRun | Mapping[Any, Results] | pl.DataFrame | pd.DataFrame"
@@ -29,8 +30,8 @@ def grade_run(run: RunLike, judgements: Judgements, depth: int | None = None) ->
         listed = list(run.values())
         numbers = _match_queries(list(map(str, run)), judgements, "run")
         return grade_results([listed[at] if at >= 0 else () for at in numbers.tolist()], judgements, depth)
-    from tuner.judgements.run_files import read_run
-    from tuner.judgements.runs import TrecRun
+    from tuner.judgements.runs.files import read_run
+    from tuner.judgements.runs.trec_run import TrecRun
 
     if isinstance(run, str | os.PathLike):
         return _grade_columns(read_run(run), judgements, depth)
@@ -49,10 +50,10 @@ def _match_queries(run_ids: Sequence[str], judgements: Judgements, name: str) ->
     )
     matched = np.count_nonzero(numbers >= 0)
     if not matched:
-        example = f", such as {run_ids[0][:60]!r}," if run_ids else ""
+        example = f", such as {shown(run_ids[0])}," if run_ids else ""
         raise TunerError(
             f"{name}: none of its queries{example} is judged; the judgements have ids such as "
-            f"{judgements.ids[0][:60]!r}. Use the same query ids in both."
+            f"{shown(judgements.ids[0])}. Use the same query ids in both."
         )
     if matched < len(known):
         log.info(f"{name}: {len(known) - matched:,} of its {len(known):,} queries are not judged or scored.")

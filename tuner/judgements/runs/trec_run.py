@@ -9,9 +9,10 @@ import polars as pl
 
 from tuner.errors import TunerError, log
 from tuner.judgements import headings
-from tuner.judgements.run_index import PairIndex
-from tuner.judgements.run_order import Floats, Indices, offsets_of, unsorted_queries
-from tuner.tables.table import name_key, shown
+from tuner.judgements.runs.index import PairIndex
+from tuner.judgements.runs.order import Floats, Indices, offsets_of, unsorted_queries
+from tuner.quoting import shown
+from tuner.tables.table import name_key
 
 QUERY_HEADINGS = (*headings.QUERY_ID, "q_id", *headings.QUERY)
 HEADINGS = (*QUERY_HEADINGS, *headings.DOCUMENT, "score", "rank")

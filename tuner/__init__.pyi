@@ -1,0 +1,26 @@
+# The public names. Type checkers read this file, and `__init__.py` loads each name from it on first use.
+from .api.checking import check as check
+from .api.comparison import compare as compare
+from .api.converting import convert as convert
+from .api.demo import demo as demo
+from .api.evaluation import evaluate as evaluate
+from .api.exporting import export as export
+from .api.indexing import index as index
+from .api.recsys import evaluate_recommenders as evaluate_recommenders
+from .api.recsys import recommend as recommend
+from .api.recsys import tune_recommenders as tune_recommenders
+from .api.reporting import write_report as write_report
+from .api.shipping import apply as apply
+from .api.shipping import rollback as rollback
+from .api.tuning import tune as tune
+from .api.tuning import validate as validate
+from .api.unjudged import unjudged as unjudged
+from .errors import TunerError as TunerError
+from .judgements import Judgements as Judgements
+from .judgements import read_judgements as read_judgements
+from .judgements.runs.files import read_run as read_run
+from .judgements.runs.trec_run import TrecRun as TrecRun
+from .solr.client import Solr as Solr
+from .solr.local import LocalSolr as LocalSolr
+from .tuning.result import Run as Run
+from .tuning.run_folder import load_run as load_run

@@ -1,0 +1,56 @@
+"""Write judgements in another format."""
+
+import io
+from pathlib import Path
+
+from tuner.errors import TunerError, log, suggest
+from tuner.files import write_whole
+from tuner.judgements import Judgements, JudgementsLike, as_judgements
+from tuner.judgements.writing import qrels_lines, topics_lines, write_plain
+from tuner.progress import progress
+from tuner.tables import FilePath
+
+
+def convert(
+    judgements: JudgementsLike, to: str, out: FilePath | None = None, *, topics: FilePath | None = None
+) -> str:
+    """Return judgements as plain CSV (`to="csv"`) or TREC qrels (`"trec"`), and write them to any `out`.
+
+    Qrels hold no query text, so that goes to `topics`: by default `<out's stem>.topics.tsv`, beside `out`.
+    """
+    if to not in ("csv", "trec"):
+        raise TunerError(f'Judgements cannot be converted to "{to}". {suggest(to, ("csv", "trec"))}')
+    read = as_judgements(judgements)
+    if topics is not None:
+        read.require_text()
+    stream = io.StringIO()
+    with progress("Converting judgements"):
+        if to == "csv":
+            write_plain(read, stream)
+        else:
+            stream.writelines(qrels_lines(read))
+    texts = "".join(topics_lines(read))
+    if to == "trec" and texts and topics is None:
+        if out is None or (Path(out).exists() and not Path(out).is_file()):
+            log.warning("Qrels hold no query text. Give --topics FILE to write it too.")
+        else:
+            topics = Path(out).with_suffix(".topics.tsv")
+    _write(
+        [(path, text) for path, text in ((out, stream.getvalue()), (topics, texts)) if path is not None], read
+    )
+    return stream.getvalue()
+
+
+def _write(outputs: list[tuple[FilePath, str]], read: Judgements) -> None:
+    in_use = {
+        Path(name).resolve() for name in (*read.reading.files, read.reading.options.get("queries")) if name
+    }
+    for path, _ in outputs:
+        if Path(path).resolve() in in_use:
+            raise TunerError(
+                f"{path} is already an input or an output of this conversion. Choose another name."
+            )
+        in_use.add(Path(path).resolve())
+    for path, text in outputs:
+        write_whole(path, text.encode())
+        log.info("Wrote %s.", path)

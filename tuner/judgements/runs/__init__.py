@@ -1,0 +1,1 @@
+"""Another system's ranked results (a TREC run), and where they place the judged documents."""
