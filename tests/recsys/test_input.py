@@ -116,6 +116,13 @@ def test_item_files(file, content):
     assert items.categories(pl.Series(["1", "2", "3"])).toarray().tolist() == [[1, 1], [0, 1], [0, 0]]
 
 
+def test_ids_that_only_look_alike_get_a_warning(file, caplog):
+    read_inputs(
+        {"train": file("user,item\na,10\n"), "test": file("user,item\nb,10.0\n", "t.csv")}, *[None] * 4
+    )
+    assert 'The item ids "10" and "10.0" count as two' in caplog.text and "user ids" not in caplog.text
+
+
 def test_positives_are_kept_by_rating_and_then_by_user():
     rows = table([("a", "x", 5), ("a", "y", 4), ("a", "z", 3), ("b", "x", 5), ("b", "y", 1)])
     kept = read_inputs({"ratings": rows}, None, None, 4, 2)["ratings"].to_frame()

@@ -11,6 +11,7 @@ from tuner.recsys.interactions import Interactions, with_shared_ids
 from tuner.recsys.items import Items, read_items
 from tuner.recsys.reading import Columns, Data, Listed, read_interactions
 from tuner.recsys.splits import Fold
+from tuner.tables.table import shown
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,23 @@ def read_inputs(
         else []
     )
     shared = with_shared_ids([*tables.values(), *(part.rows for part in listed), *further])
+    _warn_of_lookalikes("user", shared[0].user_ids)
+    _warn_of_lookalikes("item", shared[0].item_ids)
     if described:
         _check_described(described, list(tables.values()))
     tables = _positives(dict(zip(tables, shared, strict=False)), min_rating, min_items)
     renumbered = [replace(part, rows=rows) for part, rows in zip(listed, shared[len(tables) :], strict=False)]
     return Inputs(tables, renumbered, described)
+
+
+def _warn_of_lookalikes(role: str, ids: pl.Series) -> None:
+    """One file's 10.0 never matches another's 10, and every hit would be lost in silence."""
+    plain = ids.str.normalize("NFKC").str.to_lowercase().str.replace(r"^(\d+)\.0+$", "$1")
+    if (alike := plain.filter(plain.is_duplicated())).len():
+        first, second = map(shown, ids.filter(plain == alike[0])[:2])
+        log.warning(
+            "The %s ids %s and %s count as two. If they are one, write ids alike.", role, first, second
+        )
 
 
 def _check_described(items: Items, tables: Sequence[Interactions]) -> None:

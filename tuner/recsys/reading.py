@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tuner.errors import TunerError, log, suggest
 from tuner.recsys.interactions import Interactions
 from tuner.tables import Table, read_table, table_from_frame, unguard_formulas
+from tuner.tables.table import shown
 
 Data = Any
 """A path, or a pandas or polars DataFrame."""
@@ -103,10 +104,12 @@ def _locate(
             found[role] = column
     for role in ("user", "item"):
         if role not in found:
-            listed = ", ".join(table.columns[:12])
+            listed = ", ".join(map(shown, table.columns[:12]))
             raise TunerError(
                 f"{table.name}: none of the columns ({listed}) is the {role}. Name it with --{role}-column."
             )
+    if unread := [column for column in table.columns if column not in found.values()]:
+        log.info("%s: these columns are not used: %s.", table.name, ", ".join(map(shown, unread[:12])))
     return found
 
 
@@ -129,12 +132,6 @@ def read_interactions(data: Data, role: str, columns: Columns) -> Interactions:
     )
     order = ("user", "item", "time") if _third_is_time(table) else ("user", "item", "rating", "time")
     found = _locate(table, columns, order, ("confidence",))
-    if unread := [column for column in table.columns if column not in found.values()]:
-        log.info(
-            "%s: not used: %s. Options such as --rating-column name a column.",
-            table.name,
-            ", ".join(unread[:12]),
-        )
     values: dict[str, NDArray] = {}
     if "rating" in found:
         values["ratings"] = _numbers(table, found["rating"]).to_numpy()

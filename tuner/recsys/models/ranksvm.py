@@ -116,6 +116,8 @@ class RankSVM(Model):
         xgboost = _extra("xgboost")
         options = {"objective": "rank:pairwise", "lambdarank_pair_method": "mean", "max_depth": 3, "eta": 0.1}
         options |= {"min_child_weight": 0, "tree_method": "exact", "nthread": 1, "seed": self._seed}
+        # Every item to recommend is labelled 0, so a tree must not see them all, or it learns them by heart.
+        options |= {"subsample": 0.5}
         data = xgboost.DMatrix(features, labels, group=[len(labels)], nthread=1)
         return xgboost.train(options, data, self.trees).predict(data)
 
