@@ -3,9 +3,11 @@ import pytest
 from tests.support.faulty_proxy import FaultyProxy
 from tests.support.handlers import plain_search
 from tuner.errors import TunerError
-from tuner.solr.baseline import read_baseline
+from tuner.solr.baseline import Baseline, read_baseline
 from tuner.solr.client import Solr
-from tuner.solr.schema import read_schema
+from tuner.solr.field_names import check_field_lists
+from tuner.solr.schema import Field, Schema, read_schema
+from tuner.solr.search import open_searcher
 
 
 def test_tells_defaults_appends_and_invariants_apart(shop):
@@ -118,3 +120,34 @@ def test_a_wrong_url_is_told_from_a_wrong_handler(shop):
     ]:
         with pytest.raises(TunerError, match=message):
             read_baseline(solr)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"qf": "body Titel^2"},
+        {"pf": "Titel~2^3"},
+        {"defType": "dismax", "qf": "Titel"},
+        {"defType": "lucene", "df": "Titel"},
+        {"bq": "Titel:red"},
+        {"boost": "log(Titel)"},
+        {"sort": "Titel asc"},
+    ],
+)
+def test_a_wrong_field_in_any_parameter_names_the_nearest(shop, params):
+    with pytest.raises(TunerError, match=r'no field "Titel".* Did you mean "title"'):
+        open_searcher(shop, params)
+
+
+def test_an_alias_is_no_wrong_field(shop, caplog):
+    open_searcher(shop, {"qf": "words", "f.words.qf": "title body"})
+    assert not caplog.text
+
+
+def test_a_handlers_own_wrong_field_and_an_empty_dynamic_one_are_warnings(caplog):
+    schema = Schema("id", {"title_t": Field("title_t", "text")}, {"*_t": Field("*_t", "text")})
+    check_field_lists(Baseline({"qf": "titel_t", "pf": "title^2"}), schema)
+    assert caplog.messages == [
+        'No document has the field "titel_t", which qf names. Did you mean "title_t"?',
+        'The handler\'s pf: The collection has no field "title". Did you mean "title_t"?',
+    ]

@@ -113,9 +113,11 @@ def _echo(solr: Solr, probe: Mapping[str, str | list[str]]) -> tuple[dict[str, l
     try:
         header = solr.search(dict(probe)).get("responseHeader", {})
     except QueryRejected as rejection:
-        raise TunerError(
+        raise QueryRejected(
             f"{solr.url}{solr.handler} rejects even a one-word query: {rejection.reason}. "
-            "Correct --param or the handler, so that they hold all that your application sends."
+            "Correct --param or the handler, so that they hold all that your application sends.",
+            rejection.status,
+            rejection.reason,
         ) from None
     if "params" not in header or not _echoes_all(header["params"]):
         raise TunerError(

@@ -40,9 +40,12 @@ class Field:
 
 @dataclass(frozen=True)
 class Schema:
+    """`is_read` is false where Solr would not show its fields, so that any name has to be believed."""
+
     unique_key: str
     fields: Mapping[str, Field]
     patterns: Mapping[str, Field] = field(default_factory=dict)
+    is_read: bool = True
 
     def require(self, name: str) -> Field:
         """The named field, or an error that names the nearest real one."""
@@ -80,7 +83,9 @@ def read_schema(solr: Solr, id_field: str | None = None) -> Schema:
             raise TunerError(
                 f"{refusal} If it must stay closed, name the uniqueKey with --id-field."
             ) from None
-        return Schema(id_field, {id_field: Field(id_field, "string")}, {"*": Field("*", "text")})
+        return Schema(
+            id_field, {id_field: Field(id_field, "string")}, {"*": Field("*", "text")}, is_read=False
+        )
 
     def describe(name: str, about: Mapping[str, Any], documents: int | None) -> Field:
         type_class = declared["types"].get(about.get("type"), {}).get("className", "").rpartition(".")[2]

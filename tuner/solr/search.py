@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tuner.errors import TunerError, log
+from tuner.errors import TunerError, log, suggest
 from tuner.progress import progress
 from tuner.solr.baseline import Baseline, read_baseline
-from tuner.solr.client import Solr, as_solr
+from tuner.solr.client import QueryRejected, Solr, as_solr
+from tuner.solr.field_names import check_field_lists, rejected_field
 from tuner.solr.params import Params, first, from_pairs, is_on, pack, values
 from tuner.solr.query_text import escape_syntax, without_macros
 from tuner.solr.schema import Schema, read_schema
@@ -198,7 +199,19 @@ def open_searcher(
     """Read a handler's baseline and its collection's schema. `params` are what the application sends."""
     client = as_solr(solr)
     with progress("Reading the handler"):
-        return Searcher(client, read_baseline(client, params), read_schema(client, id_field), escape, now)
+        try:
+            baseline = read_baseline(client, params)
+        except QueryRejected as rejection:
+            name = rejected_field(rejection.reason)
+            if name and (schema := read_schema(client, id_field)).is_read and name not in schema.fields:
+                raise TunerError(
+                    f'{client.url} has no field "{name}", which --param or the handler names. '
+                    + suggest(name, schema.fields)
+                ) from None
+            raise
+        schema = read_schema(client, id_field)
+        check_field_lists(baseline, schema)
+        return Searcher(client, baseline, schema, escape, now)
 
 
 def _plain_results(params: Params) -> Params:
