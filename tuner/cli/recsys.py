@@ -32,7 +32,7 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 def _file(flag: str, explanation: str, **more: Any) -> Callable[[Command], Command]:
-    return click.option(flag, metavar="FILE", help=explanation, **more)
+    return click.option(flag, type=click.Path(), metavar="FILE", help=explanation, **more)
 
 
 def _column_options(command: Command) -> Command:

@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 
 Sparse = tuple[NDArray, NDArray, NDArray]
 
-# Narrow rows are padded to whole vector registers, since a leftover column costs as much as a register.
 _LANES, _NARROW = 8, 128
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
@@ -24,6 +23,13 @@ def arrays_of(matrix: csr_array) -> Sparse:
     )
 
 
+def padded(dense: NDArray) -> NDArray:
+    """With zero columns up to whole vector registers, since a leftover column costs as much as a register."""
+    wider = np.zeros((len(dense), dense.shape[1] + -dense.shape[1] % _LANES), np.float32)
+    wider[:, : dense.shape[1]] = dense
+    return wider
+
+
 def transpose(matrix: csr_array) -> csr_array:
     return matrix.T.tocsr()
 
@@ -36,10 +42,7 @@ def sparse_times_sparse(left: csr_array, right: csr_array) -> NDArray:
 
 def sparse_times_dense(left: csr_array, right: NDArray) -> NDArray:
     width = right.shape[1]
-    if width < _NARROW and width % _LANES:
-        padded = np.zeros((len(right), width + -width % _LANES), np.float32)
-        padded[:, :width] = right
-        right = padded
+    right = padded(right) if width < _NARROW else right
     product = np.zeros((left.shape[0], right.shape[1]), np.float32)
     _add_dense_rows(arrays_of(left), np.ascontiguousarray(right, np.float32), product)
     return product[:, :width]

@@ -25,7 +25,7 @@ from tuner.recsys.models.base import (
     setting,
 )
 from tuner.recsys.models.least_squares import solve_rows
-from tuner.recsys.products import Sparse, arrays_of, transpose, vector_kernel
+from tuner.recsys.products import Sparse, arrays_of, padded, transpose, vector_kernel
 
 _USUAL_SPAN = 5
 _ALS_STEPS = 4
@@ -69,7 +69,7 @@ class _Factorisation(RatingModel):
         vectors = (
             random.standard_normal(shape, np.float32) * self.init if random else np.zeros(shape, np.float32)
         )
-        return _Side(vectors, np.zeros(count, np.float32))
+        return _Side(padded(vectors), np.zeros(count, np.float32))  # a factor that starts at 0 stays there
 
     def _targets(self, users: Histories) -> NDArray:
         return (ratings_of(users) - self._offset) / self._unit
@@ -128,7 +128,7 @@ class AlternatingFactorisation(_Factorisation):
         solved = np.column_stack(side)
         pulls = confidences.data * (targets.data - fixed.biases[targets.indices])
         ridges = self.reg * np.diff(targets.indptr)
-        solve_rows(confidences, pulls, partners, np.zeros(self.factors + 1), ridges, solved, steps)
+        solve_rows(confidences, pulls, partners, np.zeros(solved.shape[1]), ridges, solved, steps)
         side.vectors[:], side.biases[:] = solved[:, :-1], solved[:, -1]
 
 
@@ -162,7 +162,7 @@ class GradientFactorisation(_Factorisation):
             items, targets, confidences = items[shuffle], targets[shuffle], confidences[shuffle]
         rates = np.array([1, self.biases, bool(random), self.biases and bool(random)]) * self.learning_rate
         data = ((starts, items, targets), confidences, order, rates.astype(np.float32), np.float32(self.reg))
-        scratch = np.zeros((2, self.factors), np.float32)
+        scratch = np.zeros((2, side.vectors.shape[1]), np.float32)
         with progress("Descending the gradient", self.epochs) as advance:
             for _ in range(self.epochs):
                 if random:
@@ -208,11 +208,11 @@ def _epoch(
     user_rate, user_bias_rate, item_rate, item_bias_rate = rates[0], rates[1], rates[2], rates[3]
     width, one = len(summed), np.float32(1)
     user_kept, item_kept = one - user_rate * reg, one - item_rate * reg
-    touched_rate = item_rate * np.float32(len(touched) > 0)
+    uses_touched, items_learn = len(touched) > 0, item_rate > 0
     for user in order:
         begin, end = starts[user], starts[user + 1]
-        norm, decayed = np.float32(np.float64(end - begin) ** -0.5), one
-        if len(touched):
+        norm, decayed, bias = np.float32(np.float64(end - begin) ** -0.5), one, user_biases[user]
+        if uses_touched:
             for f in range(width):
                 summed[f] = 0
             for entry in range(begin, end):
@@ -225,18 +225,21 @@ def _epoch(
             item, product = items[entry], np.float32(0)
             for f in range(width):
                 product += (user_vectors[user, f] + summed[f]) * item_vectors[item, f]
-            error = confidences[entry] * (targets[entry] - user_biases[user] - item_biases[item] - product)
-            user_biases[user] += user_bias_rate * (error - reg * user_biases[user])
+            error = confidences[entry] * (targets[entry] - bias - item_biases[item] - product)
+            bias += user_bias_rate * (error - reg * bias)
             item_biases[item] += item_bias_rate * (error - reg * item_biases[item])
-            user_step, item_step, touched_step = user_rate * error, item_rate * error, touched_rate * error
+            user_step, item_step = user_rate * error, item_rate * error
             for f in range(width):
-                p, q, y = user_vectors[user, f], item_vectors[item, f], summed[f]
+                p, q = user_vectors[user, f], item_vectors[item, f]
                 user_vectors[user, f] = user_kept * p + user_step * q
-                summed[f] = item_kept * y + touched_step * q
-                if item_rate:
-                    item_vectors[item, f] = item_kept * q + item_step * (p + y)
+                if uses_touched:
+                    p += summed[f]
+                    summed[f] = item_kept * summed[f] + item_step * q
+                if items_learn:
+                    item_vectors[item, f] = item_kept * q + item_step * p
             decayed *= item_kept
-        if touched_rate:
+        user_biases[user] = bias
+        if uses_touched and items_learn:
             for entry in range(begin, end):
                 item = items[entry]
                 for f in range(width):
