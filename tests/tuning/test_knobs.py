@@ -70,6 +70,7 @@ def test_bounds_and_fixed_values(shop):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
+        ({"tie": {"value": 7}}, "no tie above 1"),
         ({"tie": {"lo": 1}}, "unknown field"),
         ({"tie": {"low": 0.9, "high": 0.1}}, "must be below"),
         ({"qf:titel_en": {"low": 1}}, '"qf:title_en"'),

@@ -264,6 +264,7 @@ def test_settings_that_break_a_long_query_never_ship(tune, side):
         ({"judgements": catalogue.judged(3)}, "Too few queries"),
         ({"judgements": {f"lamp {n}": {f"gone-{n}": 1} for n in range(9)}}, "9 of 9 judged ids are not in"),
         ({"params": {"qf": "kind_s", "mm": "100%"}}, "--param"),
+        ({"params": catalogue.POOR | {"sort": "votes_i desc"}}, "no boost can change"),
         ({"folds": 3, "test_fraction": 0.5}, "only one of"),
         ({"resume": "nowhere"}, "not a run folder"),
     ],

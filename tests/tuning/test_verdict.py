@@ -78,7 +78,7 @@ def test_the_proposal_nears_the_optimum_only_as_evidence_grows():
         def hill(points):
             return -((points[:, :1] - 2) ** 2)
 
-        return posterior_mean(hill, np.array([queries]), 3, 12, 128, np.random.default_rng(0))
+        return posterior_mean(hill, np.array([queries]), 3, [128] * 12, np.random.default_rng(0))
 
     assert 0 < proposal(0.5)[0] < 1 < proposal(5)[0] < 1.9
     assert proposal(1000)[0] == pytest.approx(2, abs=0.05)

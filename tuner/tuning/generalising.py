@@ -26,7 +26,7 @@ DEEPER_SHARE = 2 / 3
 DEEPER_FADES_AT = 1000
 # Less freedom is chosen only if it beats the full search, on left-out queries, by this many standard errors.
 FREEDOM_MARGIN = 1.0
-# A knob goes back to its baseline value if that costs less than this many standard errors, plus this share of the score.
+# A knob is put back if that costs less than this many standard errors, plus this share of the score.
 NEGLIGIBLE = 0.1
 _NEGLIGIBLE_SHARE = 0.0005
 _INNER_FOLDS = 3
@@ -107,15 +107,12 @@ class _Search:
         return self._points(np.array([offsets * share for share in shares]))
 
     def _fit(self, counts: Floats, trials: int, generations: int, stream: int) -> Floats:
-        population = int(np.clip(trials // generations, min(trials, 8), _LARGEST_POPULATION))
+        generations = max(min(generations, trials // 8), 1, trials // _LARGEST_POPULATION)
+        populations = [len(part) for part in np.array_split(range(trials), generations)]
         generator = np.random.default_rng([self._seed, stream])
+        size = int(self._free.sum())
         return posterior_mean(
-            lambda offsets: self._try(self._points(offsets)),
-            counts,
-            int(self._free.sum()),
-            trials // population,
-            population,
-            generator,
+            lambda offsets: self._try(self._points(offsets)), counts, size, populations, generator
         )
 
     def _simplest(self, point: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from tuner.errors import TunerError
 from tuner.judgements import Judgements
 from tuner.metrics import Metric
+from tuner.quoting import shown
 from tuner.solr.client import Solr
 from tuner.solr.params import Params
 from tuner.solr.rankings import report_rejected
@@ -115,7 +116,7 @@ def breakage(sides: Sequence[tuple[Judgements, Measured]]) -> str | None:
     text, reason = next(iter(broken.items()))
     return (
         f"Under the tuned settings Solr rejects {len(broken)} of the queries that it answers today, "
-        f'such as "{text[:40]}" ({reason[:120]}).'
+        f"such as {shown(text)} ({reason[:120]})."
     )
 
 

@@ -14,6 +14,7 @@ from tuner.tuning.bench import Bench
 from tuner.tuning.generalising import DEFAULT_TRIALS
 from tuner.tuning.result import Options
 from tuner.tuning.searching import Strategy, pilot_queries, unlike_points
+from tuner.tuning.verdict import FEWEST_GROUPS
 
 HOLD_OUT_FROM_GROUPS = 400
 TEST_FRACTION = 0.25
@@ -60,11 +61,12 @@ def plan_run(
     split = _split(
         judgements, test, options, not reason and _wants_folds(judgements, options, test is not None)
     )
-    live_share = 1.0
+    live_share, causes = 1.0, {reason} if reason and not options.live else set()
     if not reason:
         points = unlike_points(bench.knobs, bench.knobs.start)
         sampled = bench.first_pools(pilot_queries(split.train).queries, points)
         live_share = float(np.mean([one.pool is None for one in sampled]))
+        causes = {one.reason for one in sampled if one.pool is None}
     optimizer = options.optimizer
     if optimizer == "auto" and live_share > _MOST_LIVE_SHARE:
         optimizer = "gbrt"
@@ -74,9 +76,16 @@ def plan_run(
     if optimizer != "auto" and live_share:
         searches = 1 if not split.folds else max(split.folds)
         requests = round(trials * live_share * len(split.train) * searches) + 2 * len(judgements)
-        because = f" ({reason})" if reason and not options.live else ""
+        because = f" ({'; '.join(sorted(causes))})" if causes else ""
         share = "Every query goes" if live_share == 1 else f"About {live_share:.0%} of the queries go"
-        log.info(f"{share} to Solr on each of {trials:,} trials{because}: about {requests:,} requests.")
+        log.info(f"{share} to Solr on each trial{because}: about {requests:,} requests in all.")
+    if split.test and test is None:
+        held_out, every = (len(set(queries.groups)) for queries in (split.test, judgements))
+        if held_out < FEWEST_GROUPS <= every:
+            log.warning(
+                f"Only {held_out} groups of queries are held out, and a verdict of ship needs {FEWEST_GROUPS}. "
+                f"With --folds {FOLDS}, all {every} are checked."
+            )
     return split, Strategy(optimizer, trials, options.seed, reason, shares_pools=split.folds is not None)
 
 

@@ -4,7 +4,7 @@ The best-scoring trial fits the queries' noise too. The mean of prior × exp(tru
 baseline where a few queries disagree, and closes in on the optimum where thousands agree.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -23,8 +23,7 @@ def posterior_mean(
     score: Callable[[Floats], Floats],
     counts: Floats,
     size: int,
-    generations: int,
-    population: int,
+    populations: Sequence[int],
     generator: np.random.Generator,
 ) -> Floats:
     """Adaptive importance sampling with a Gaussian. Points are offsets from the baseline, in the prior's steps.
@@ -33,7 +32,7 @@ def posterior_mean(
     """
     mean, covariance, means = np.zeros(size), np.eye(size), []
     sharpness = 0.0
-    for _ in range(generations):
+    for population in populations:
         half = generator.standard_normal(((population + 1) // 2, size))
         noise = np.vstack([half, -half])[:population]
         offsets = noise @ np.linalg.cholesky(covariance).T
@@ -47,7 +46,7 @@ def posterior_mean(
         covariance += _LEARNING_RATE * ((offsets.T * weights) @ offsets - covariance)
         mean = mean + weights @ offsets
         means.append(mean)
-    return np.mean(means[-max(1, generations // 3) :], axis=0)
+    return np.mean(means[-max(1, len(means) // 3) :], axis=0)
 
 
 def _tempered(log_weights: Floats) -> Floats:

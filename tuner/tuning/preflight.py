@@ -69,8 +69,10 @@ def sample_baseline(searcher: Searcher, queries: Sequence[Query], depth: int) ->
     ranked = {at: hits for at, hits in enumerate(answers) if isinstance(hits, Hits)}
     empty = sum(not hits.found for hits in ranked.values())
     if 2 * empty > len(ranked):
+        fields = [one.name for one in searcher.schema.fields.values() if one.kind == "text" and one.documents]
         raise TunerError(
             f"{searcher.solr.url}{searcher.solr.handler} finds nothing for {empty} of {len(ranked)} queries tried. "
-            'Give what your application sends with --param, such as --param defType=edismax --param "qf=title body".'
+            "Give what your application sends with --param, such as --param defType=edismax "
+            f'--param "qf={" ".join(fields[:3]) or "title body"}".'
         )
     return {sampled[position].id: hits for position, hits in ranked.items()}

@@ -22,8 +22,6 @@ from tuner.tuning.run_folder import save_run
 from tuner.tuning.searching import Strategy, search
 from tuner.tuning.verdict import judge
 
-_NOTHING_BETTER = "No real difference: nothing that was tried clearly beats the present settings."
-
 
 def run_tuning(
     searcher: Searcher,
@@ -58,7 +56,11 @@ def run_tuning(
     outcomes = (*train.side.outcomes, *tested.side.outcomes)
     training = found.training
     share_held_out = 1.0 if test is not None or split.folds else len(held_out) / len(judgements)
-    unchanged = _NOTHING_BETTER if record.params == knobs.baseline_params else None
+    obstacle = breakage(sides)
+    if split.folds and record.params == knobs.baseline_params and not obstacle:
+        obstacle = (
+            "No real difference: whatever the folds chose, on all the queries nothing beats the baseline."
+        )
     run = Run(
         setup=setup,
         method=method,
@@ -66,7 +68,7 @@ def run_tuning(
         baseline_params=knobs.baseline_params,
         train=train.side,
         test=tested.side,
-        evidence=judge(tested, metric, method, breakage(sides) or unchanged, share_held_out),
+        evidence=judge(tested, metric, method, obstacle, share_held_out),
         knobs=knob_results(found),
         search=record,
         folds=folds,

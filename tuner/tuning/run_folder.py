@@ -1,7 +1,5 @@
 """The run folder: made once, never overwritten, and whole at every moment."""
 
-import io
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -73,7 +71,7 @@ def is_finished(folder: Path) -> bool:
 
 def save_run(run: Run) -> None:
     """Write the tables for people, then the result, whose presence marks the run as finished."""
-    _write_table(
+    write_csv(
         run.path / "queries.csv",
         ["side", "fold", "query_id", "query", "group", "weight", "baseline", "tuned"],
         (
@@ -92,7 +90,7 @@ def save_run(run: Run) -> None:
             for query in [one.query]
         ),
     )
-    _write_table(
+    write_csv(
         run.path / "trials.csv",
         ["trial", "score", *run.search.settings],
         zip(count(1), run.search.scores, *run.search.settings.values()),
@@ -120,9 +118,3 @@ def _load(path: Path, shape: type[_Stored[Content]]) -> Content:
         return msgspec.json.decode(stored, type=shape).content
     except msgspec.DecodeError as error:
         raise TunerError(f"{path} is damaged ({error}). Restore it from a copy, or tune again.") from None
-
-
-def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = io.StringIO()
-    write_csv(table, header, rows)
-    write_whole(path, table.getvalue().encode())

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tuner.errors import TunerError, log, suggest
+from tuner.optimize import Choice
 from tuner.solr.baseline import Baseline
 from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS, read_clauses
 from tuner.solr.knobs.declared import adjust, declare, read_settings
@@ -60,6 +61,12 @@ def choose_knobs(
         raise TunerError(
             "There is no knob left to tune. Name some with --knobs, or declare one in tuner.toml."
         )
+    sort = first(baseline.effective, "sort", "score")
+    if "score" not in sort and not any(knob.declared or isinstance(knob.range, Choice) for knob in knobs):
+        raise TunerError(
+            f'The handler sorts by "{sort}", so no boost can change its order. '
+            'Give --param "sort=score desc", or choose another with --handler.'
+        )
     return Knobs(knobs, baseline, parser)
 
 
@@ -96,6 +103,8 @@ def _offered(
             )
     if fields:
         usual = sorted(boosts.values())[len(boosts) // 2] if boosts else 1.0
+        if dropped := [field for field in boosts if field not in fields]:
+            log.warning(f"--fields leaves {', '.join(dropped)} out of qf, so fewer documents may match.")
         boosts = {field: boosts.get(field, usual) for field in fields}
     # An alias (f.NAME.qf) is no field of the schema.
     real = [schema.require(field) for field in boosts if f"f.{field}.qf" not in present]

@@ -47,9 +47,13 @@ def adjust(knob: Knob, setting: KnobSetting) -> Knob:
     if setting.choices or isinstance(setting.value, str):
         raise _fault(knob.name, "it is a number. Give `low` and `high`, or a number as `value`")
     low = knob.range.low if setting.low is None else setting.low
-    high = max(knob.range.high, low * 2) if setting.high is None else setting.high
+    high = (
+        setting.high if setting.high is not None else knob.range.high if low < knob.range.high else 10 * low
+    )
     if knob.parameter != "boost" and min(low, setting.value or 0) < 0:
         raise _fault(knob.name, "Solr takes no negative weight. Give 0 or more")
+    if knob.parameter == "tie" and max(setting.low or 0, setting.high or 0, setting.value or 0) > 1:
+        raise _fault(knob.name, "Solr takes no tie above 1. Give 0 to 1")
     offset = knob.range.offset or (0 if low > 0 else knob.range.low)
     return _ranged(knob, setting, replace(knob.range, low=low, high=high, offset=offset))
 
@@ -115,4 +119,4 @@ def _text(value: Value) -> str:
 
 
 def _fault(name: str, problem: str) -> TunerError:
-    return TunerError(f'tuner.toml, knob "{name}": {problem}.')
+    return TunerError(f'[knob."{name}"] in the configuration: {problem}.')
