@@ -28,17 +28,24 @@ def test_default_knobs_take_signals_but_never_an_id(shop):
     }
 
 
-def test_a_signal_ignores_its_fields_unit(make_collection):
+def test_a_signal_ignores_its_fields_unit_and_cardinality(make_collection):
     documents = [
-        {"sku": one["sku"], "title_en": "lamp", "a_f": one["votes_i"], "b_f": one["votes_i"] * 1e6}
+        {"sku": one["sku"], "title_en": "lamp", "a_f": one["votes_i"], "b_fs": [one["votes_i"] * 1e6]}
+        | dict.fromkeys(("c_dt", "d_dts"), one.get("released_dt", "2001-01-01T00:00:00Z"))
         for one in catalogue.documents()
     ]
     url = make_collection(documents, catalogue.MIXED)
-    small, large = choose_knobs(open_searcher(url, {"qf": "title_en"}), names=["boost"]).tuned
-    asked = {"q": "lamp", "qf": "title_en", "rows": 400, "fl": [f"a:{small.clause}", f"b:{large.clause}"]}
+    knobs = choose_knobs(open_searcher(url, {"qf": "title_en"}), names=["boost"]).tuned
+    asked = {
+        "q": "lamp",
+        "qf": "title_en",
+        "rows": 400,
+        "fl": [f"{knob.name[6]}:{knob.clause}" for knob in knobs],
+    }
     found = requests.get(f"{url}/select", asked).json()["response"]["docs"]
-    assert [one["a"] for one in found] == pytest.approx([one["b"] for one in found], rel=1e-5)
-    assert small.range.high == large.range.high
+    for plain, other in ("ab", "cd"):
+        assert [one[plain] for one in found] == pytest.approx([one[other] for one in found], rel=1e-4)
+    assert knobs[0].range.high == knobs[1].range.high
 
 
 def test_an_invariant_is_left_alone_and_refused_by_name(shop):

@@ -47,7 +47,6 @@ def _may_rank(field: Field) -> bool:
     return (
         field.kind in ("number", "date")
         and field.doc_values
-        and not field.multi_valued
         and field.documents != 0
         and re.fullmatch(r"[A-Za-z][\w.]*", field.name) is not None
         and not any(word in _NAMES_A_THING or _ENDS_LIKE_AN_ID.match(word) for word in words)
@@ -69,10 +68,12 @@ def _read_signal(searcher: Searcher, field: Field) -> Signal | None:
         request["json.facet"] = json.dumps({"processEmpty": True, "signal": over_holders})
         return searcher.solr.search(request).get("facets", {}).get("signal", {})
 
+    # A schemaless collection makes every field multi-valued, even where each document has one value.
     name = field.name
+    value = f"field({name},max)" if field.multi_valued else name
     try:
         if field.kind == "date":
-            age = f"abs(ms(NOW/DAY,{name}))"
+            age = f"abs(sub(ms(NOW/DAY),{value}))" if field.multi_valued else f"abs(ms(NOW/DAY,{name}))"
             usual_age = _short(10 ** aggregate(level=f"avg(log(sum(1,{age})))")["level"])
             function = f"sum(1,div(1,sum(0.05,div({age},{usual_age}))))"
         else:
@@ -80,7 +81,7 @@ def _read_signal(searcher: Searcher, field: Field) -> Signal | None:
             if _counts_up(found):
                 return None
             floor = _floor(found)
-            above = f"max(sub({name},{plain_number(floor)}),0)" if floor else f"max({name},0)"
+            above = f"max(sub({value},{plain_number(floor)}),0)" if floor else f"max({value},0)"
             # The geometric mean of what lies above the floor: a long tail barely moves it.
             level = aggregate(total=f"sum(if({above},log({above}),0))", held=f"sum(if({above},1,0))")
             function = f"sum(1,div({above},{_short(10 ** (level['total'] / level['held']))}))"

@@ -9,6 +9,8 @@
   <dynamicField name="*_i" type="long" indexed="true" stored="true"/>
   <dynamicField name="*_f" type="double" indexed="true" stored="true"/>
   <dynamicField name="*_dt" type="date" indexed="true" stored="true"/>
+  <dynamicField name="*_fs" type="double" multiValued="true"/>
+  <dynamicField name="*_dts" type="date" multiValued="true"/>
   <dynamicField name="*_en" type="stemmed" multiValued="true"/>
   <dynamicField name="*_plain" type="unstemmed" multiValued="true"/>
   <dynamicField name="*_syn" type="synonyms" multiValued="true"/>
