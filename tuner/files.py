@@ -4,6 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
+# /dev/stdout leads to a plain file where the shell redirects it, and that file must stay the shell's.
+_STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
     """Replace `path` in one step, so that a kill or a full disk never leaves half a file.
@@ -12,8 +15,9 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
     """
     target = Path(path).expanduser()
     try:
-        if target.exists() and not target.is_file():
-            target.write_bytes(content)
+        if target.parent in _STREAM_FOLDERS or (target.exists() and not target.is_file()):
+            with target.open("ab") as stream:
+                stream.write(content)
         else:
             _replace(target.resolve(), content)
     except OSError as error:
@@ -25,6 +29,7 @@ def _replace(target: Path, content: bytes) -> None:
     try:
         with unfinished.open("wb") as file:
             if target.exists():
+                target.open("ab").close()  # a rename would not notice that it is read-only
                 shutil.copymode(target, unfinished)
             file.write(content)
             file.flush()

@@ -146,8 +146,8 @@ def test_runs_in_memory(make_run):
 @pytest.mark.parametrize(
     ("run", "message"),
     [
-        ({"01": {"7": float("nan")}}, "query '01' is not a number"),
-        ({"01": {"7": 1}, "2": {"7": "high"}}, "query '2' is not a number"),
+        ({"01": {"7": float("nan")}}, 'query "01" is not a number'),
+        ({"01": {"7": 1}, "2": {"7": "high"}}, 'query "2" is not a number'),
         ({"01": "007"}, "list of ids"),
         ({"01": None}, "list of ids"),
         ({"01": [("007", 2.0)]}, "list of ids"),

@@ -3,6 +3,7 @@
 import gzip
 import json
 import shutil
+from importlib import import_module
 
 import pytest
 import requests
@@ -12,6 +13,7 @@ import tuner
 from tuner.cli.main import main
 from tuner.solr.bundled import CONFIGSETS
 from tuner.solr.indexing import updates
+from tuner.solr.indexing.documents import read_documents
 
 TENTS = [
     {"id": "a", "title": "Running tents", "tags": ["red", "light"], "stock": 3, "price": 7.5},
@@ -233,3 +235,16 @@ def test_solr_cloud_gets_shards_replicas_and_a_configset_that_goes_with_them(sol
 def test_a_schemaless_collection_gets_types_from_whole_columns(solr_cloud, make_collection):
     url = make_collection(TENTS[::-1], "_default", server=solr_cloud)
     assert ids(url, "title:tents") == ["a"]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_data_frame_is_read_as_its_records(library):
+    records = [
+        {"id": 1, "title": "Tent", "tags": ["camp", "two"], "stock": 42, "price": 9.5},
+        {"id": 2, "title": None, "tags": ["camp"], "stock": None, "price": 3.25},
+    ]
+    frame = import_module(library).DataFrame(records)
+    assert read_documents(frame).frame.rows(named=True) == [
+        {"id": "1", "title": "Tent", "tags": ["camp", "two"], "stock": "42", "price": "9.5"},
+        {"id": "2", "title": None, "tags": ["camp"], "stock": None, "price": "3.25"},
+    ]

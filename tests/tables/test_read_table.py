@@ -163,7 +163,7 @@ def test_lines_count_blank_rows_and_breaks_inside_cells(read):
         (b"\xef\xbb\xbf", "empty"),
         (",,\n", "every cell is blank"),
         ('{"a": 1}\n{"a": }\n', r"t\.csv:2: not valid JSON"),
-        ('{"a": 1}\n{"a": 2}\n[3]\n', r"t\.csv:3: expected a JSON object"),
+        ('{"a": 1}\n{"a": 2}\n[3]\n', r"t\.csv:3: expected an object"),
         ('{"a": "\\ud83d"}\n{"a": "x"}\n', "half of a"),
         ("[" * 100_000, "nested too deeply"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot be unpacked"),

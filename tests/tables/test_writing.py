@@ -33,3 +33,12 @@ def test_a_pipe_is_written_to(tmp_path):
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_whole(pipe, b"new")
         assert reader.read() == b"new"
+
+
+def test_a_redirected_stream_keeps_its_file(tmp_path):
+    path = tmp_path / "log"
+    with path.open("ab", buffering=0) as stream:
+        stream.write(b"before ")
+        write_whole(f"/dev/fd/{stream.fileno()}", b"new")
+        stream.write(b" after")
+    assert path.read_bytes() == b"before new after"

@@ -49,7 +49,7 @@ def index(
     shards: int = 1,
     replicas: int = 1,
 ) -> Indexed:
-    """Load a file (CSV, JSON or JSON Lines, plain or gzipped), or dictionaries, into a collection.
+    """Load a file (CSV, JSON or JSON Lines, plain or gzipped), dictionaries or a DataFrame into a collection.
 
     A missing collection is created: from `configset` (a folder, or the name of one of tuner's or the
     server's), or else with inferred fields and an edismax handler that boosts the text fields equally.

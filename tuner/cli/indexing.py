@@ -4,19 +4,13 @@ from typing import Any
 
 import click
 
-from tuner.cli.options import json_option, print_json
+from tuner.cli.options import json_option, print_json, split_pairs
 from tuner.cli.solr_options import Connect, connection_options, url_option
 from tuner.solr.limits import HANDLER
 
 
 def _by_column(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in given]
-    for column, _, value in pairs:
-        if not (column and value):
-            raise click.BadParameter(
-                f'"{column}" is not {option.metavar}. Put quotes around it, as in --help.'
-            )
-    return {column: value for column, _, value in pairs}
+    return dict(split_pairs(given, f'{option.opts[0]} "{option.metavar}"'))
 
 
 @click.command()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tuner.cli.options import split_pairs
 from tuner.solr.limits import CONCURRENCY, HANDLER, TIMEOUT
 from tuner.solr.params import Params, from_pairs
 
@@ -103,11 +104,7 @@ def search_options(command: Command) -> Command:
 
 
 def _parse_params(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Params:
-    pairs = [text.partition("=") for text in given]
-    for name, equals, _ in pairs:
-        if not (name.strip() and equals):
-            raise click.BadParameter(f'"{name}" is not NAME=VALUE. Write it as --param "qf=title body".')
-    return from_pairs((name.strip(), value) for name, _, value in pairs)
+    return from_pairs(split_pairs(given, '--param "qf=title body"'))
 
 
 def _connect(url: str, handler: str, **settings: Any) -> "Solr":

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -23,13 +23,10 @@ def is_json_lines(source: Source) -> bool:
 
 def parse_records(source: Source) -> Table:
     """A list or object inside a record stays JSON. In a JSON list, a record's number is its line."""
-    records = numbered_records(source)
     frames, lines = [], []
     keys: dict[str, None] = {}
-    while batch := dict(islice(records, _BATCH)):
-        for line, record in batch.items():
-            if not isinstance(record, dict):
-                raise TunerError(f"{source.name}:{line}: expected a JSON object. Mend or remove it.")
+    for batch in record_batches(source.name, numbered_records(source), _BATCH):
+        for record in batch.values():
             if not record.keys() <= keys.keys():
                 keys.update(dict.fromkeys(record))
         if len(keys) > MAX_COLUMNS:
@@ -50,6 +47,19 @@ def numbered_records(source: Source) -> Iterator[tuple[int, Any]]:
     else:
         content = source.json()
         yield from enumerate(content if isinstance(content, list) else [content], 1)
+
+
+def record_batches(
+    name: str, records: Iterator[tuple[int, Any]], size: int
+) -> Iterator[dict[int, Mapping[str, Any]]]:
+    """Records by their lines, `size` at a time. Anything but an object is an error."""
+    while batch := dict(islice(records, size)):
+        for line, record in batch.items():
+            if not isinstance(record, (dict, Mapping)):
+                raise TunerError(
+                    f'{name}:{line}: expected an object such as {{"id": "42"}}. Mend or remove it.'
+                )
+        yield batch
 
 
 def _cell(value: Any) -> str | None:

@@ -22,6 +22,7 @@ from tuner.judgements.runs.order import (
     unsorted_queries,
 )
 from tuner.metrics.sparse import SparseGrades
+from tuner.quoting import shown
 
 Results: TypeAlias = Mapping[Any, float] | Sequence[Any]
 
@@ -103,9 +104,11 @@ def _as_scored(results: Results, query_id: str) -> Mapping[str, float]:
         return dict(zip(map(str, results), results.values(), strict=True))
     ids = list(results)
     if isinstance(results, str | set) or (ids and isinstance(ids[0], tuple | list | dict)):
-        raise TunerError(f"run: give the results of {query_id!r} as {{doc id: score}} or as a list of ids.")
+        raise TunerError(
+            f"run: give the results of {shown(query_id)} as {{doc id: score}} or as a list of ids."
+        )
     return dict(zip(dict.fromkeys(map(str, ids)), range(0, -len(ids), -1), strict=False))
 
 
 def _bad_score(query_id: str) -> TunerError:
-    return TunerError(f"run: a score for the query {query_id!r} is not a number. Correct it.")
+    return TunerError(f"run: a score for the query {shown(query_id)} is not a number. Correct it.")

@@ -33,7 +33,7 @@ class Collection:
     @cached_property
     def is_cloud(self) -> bool:
         with _unless_missing():
-            if self.solr.server_url.startswith(self.solr.origin):
+            if not self.solr.names_server:
                 return cluster.is_cloud(self.solr)
         raise TunerError(
             f"{self.solr.url} does not name a collection on a Solr. "

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
@@ -13,10 +13,13 @@ from tuner.errors import TunerError, log
 from tuner.progress import progress
 from tuner.quoting import shown
 from tuner.tables import FilePath, Source, Table, open_source, parse_table
-from tuner.tables.records import numbered_records
+from tuner.tables.records import numbered_records, record_batches
 from tuner.tables.table import is_totals_label, name_key
 
-Documents = FilePath | Iterable[Mapping[str, Any]]
+if TYPE_CHECKING:
+    import pandas as pd
+
+Documents: TypeAlias = "FilePath | Iterable[Mapping[str, Any]] | pl.DataFrame | pd.DataFrame"
 
 MAX_FIELDS = 1000
 MAX_DEPTH = 20
@@ -27,9 +30,9 @@ _COORDINATES = [("lat", "lon"), ("lat", "lng"), ("latitude", "longitude")]
 
 
 def read_documents(documents: Documents, encoding: str | None = None) -> Table:
-    """Read a file, or records in memory. In a JSON list, a record's number serves as its line."""
+    """Read a file, records in memory or a DataFrame. In a JSON list, a record's number serves as its line."""
     if not isinstance(documents, str | os.PathLike):
-        return _from_records("documents", enumerate(documents, 1))
+        return _from_records("documents", enumerate(_as_records(documents), 1))
     with progress(f"Reading {documents}"):
         source = open_source(documents, encoding)
         if source.is_json:
@@ -90,6 +93,16 @@ def _refuse(table: Table, bad: pl.Series, message: str) -> None:
         raise table.error(bad.arg_true()[0], message)
 
 
+def _as_records(documents: Any) -> Iterable[Any]:
+    if isinstance(documents, pl.DataFrame):
+        return documents.iter_rows(named=True)
+    if hasattr(documents, "convert_dtypes"):
+        # One missing number makes pandas store a column as floats, and 42.0 is not the id 42.
+        cells = documents.convert_dtypes().astype(object)
+        return cells.where(cells.notna(), None).to_dict("records")
+    return documents
+
+
 def _json_records(source: Source) -> Iterator[tuple[int, Any]]:
     records = numbered_records(source)
     first = list(islice(records, 2))
@@ -113,10 +126,7 @@ def _unwrapped(content: dict[str, Any]) -> list[Any]:
 def _from_records(name: str, records: Iterator[tuple[int, Any]]) -> Table:
     frames, lines = [], []
     keys: set[str] = set()
-    while batch := dict(islice(records, _BATCH)):
-        for line, record in batch.items():
-            if not isinstance(record, dict | Mapping):
-                raise TunerError(f'{name}:{line}: expected an object such as {{"id": "42"}}. Mend it.')
+    for batch in record_batches(name, records, _BATCH):
         columns = _columns(name, list(batch.values()))
         if any(map(_is_nested, columns.values())):
             columns = _columns(name, [_flattened(record, f"{name}:{line}") for line, record in batch.items()])
