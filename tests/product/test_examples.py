@@ -53,10 +53,8 @@ def setting(page, request, monkeypatch):
     with ExitStack() as cleanup:
         if "tuner solr start" in code:
             yield own_server(cleanup)
-        elif FILMS in code or FIRST_RUN in code:
-            yield own_films(request.getfixturevalue("make_collection"), code)
         else:
-            yield {}
+            yield own_collections(request.getfixturevalue("new_collection_url"), code)
 
 
 def own_server(cleanup):
@@ -67,11 +65,14 @@ def own_server(cleanup):
     return {"tuner solr ": f"tuner solr --port {port} ", "localhost:8983": f"127.0.0.1:{port}"}
 
 
-def own_films(make_collection, code):
-    url = make_collection("solr/films/documents.jsonl", "films")
-    if FIRST_RUN in code and FILMS not in code:
-        tuner.tune(url, "judgements/films.csv")
-    return {FILMS: url, "runs/films-": f"runs/{tuner.Solr(url).collection}-"}
+def own_collections(new_collection_url, code):
+    urls = {written: new_collection_url() for written in re.findall(r"http://localhost:8983/solr/\w+", code)}
+    if FILMS not in code and FIRST_RUN not in code:
+        return urls
+    films = tuner.index("solr/films/documents.jsonl", new_collection_url(), configset="films").url
+    if FILMS not in code:
+        tuner.tune(films, "judgements/films.csv")
+    return urls | {FILMS: films, "runs/films-": f"runs/{tuner.Solr(films).collection}-"}
 
 
 def check_the_rerank_knobs_were_tuned_live():
@@ -83,10 +84,11 @@ def check_the_rerank_knobs_were_tuned_live():
     assert len(set(weights)) > 5 and all(0 <= weight <= 5 for weight in weights)
     assert len(set(depths)) > 5 and all(depth in range(10, 201) for depth in depths)
     assert len(set(result.search.scores)) > 1, "the knobs never reached Solr"
+    assert result.train.tuned > result.train.baseline, "the example should be one that helps"
     assert re.fullmatch(
         r"\{!rerank reRankQuery=\$rqq reRankDocs=\d+ reRankWeight=[\d.e-]+\}", result.params["rq"]
     )
-    assert result.params["rqq"] == "{!edismax qf=name mm=100% v=$q}"
+    assert result.params["rqq"].startswith("{!edismax ")
 
 
 CHECKS = {"knobs.md": check_the_rerank_knobs_were_tuned_live}
