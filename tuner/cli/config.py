@@ -25,8 +25,12 @@ def load_config(context: click.Context, path: Path | None) -> None:
     path = path or DEFAULT_PATH
     try:
         config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise TunerError(f"{path}: {error}. Correct it, and save it as UTF-8.") from None
+    except UnicodeDecodeError:
+        raise TunerError(f"{path}: TOML allows one encoding, so save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise TunerError(
+            f'{path}: {error}. Correct it; text, and a name such as "qf:title", go in double quotes.'
+        ) from None
     except RecursionError:
         raise TunerError(
             f"{path}: values are nested too deeply. Give each option a value or a list."
@@ -79,6 +83,8 @@ def _defaults(
         for key, value in table.items()
         if not (key in subcommands and isinstance(value, dict))
     }
+    if any(isinstance(own.get(key), dict) for key in ("knob", "knobs")):
+        raise TunerError(f"{context.meta[_PATH]}: name a knob's table [knob.NAME], as in [knob.tie].")
     known = {flag for one in _leaves(context, command) for flag in _options(one)}
     if unknown := [key for key in own if key not in known]:
         place = f"{context.meta[_PATH]}: [{'.'.join(names)}]" if names else f"{context.meta[_PATH]}:"
