@@ -2,10 +2,23 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
+
+from tuner.errors import TunerError
 
 # /dev/stdout leads to a plain file where the shell redirects it, and that file must stay the shell's.
 _STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+
+
+def check_output(path: str | os.PathLike[str], in_use: Iterable[object]) -> None:
+    """Refuse, before the work, a path that cannot be written or that is among the paths `in_use`."""
+    target = Path(path).expanduser()
+    if target.is_dir() or not target.parent.is_dir():
+        raise TunerError(f"{path} cannot be written. Name a file in a folder that exists.")
+    others = (Path(other).expanduser() for other in in_use if isinstance(other, str | os.PathLike))
+    if any(other.resolve() == target.resolve() for other in others):
+        raise TunerError(f"{path} is already an input or an output of this command. Choose another name.")
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:

@@ -53,7 +53,7 @@ def test_a_run_is_not_saved_over_the_judgements_or_into_nowhere(films, tmp_path)
     path = tmp_path / "j.csv"
     path.write_text("query,doc_id,grade\nhat,a,1\n")
     for target in (path, tmp_path / "absent" / "run"):
-        with pytest.raises(tuner.TunerError, match="Name a"):
+        with pytest.raises(tuner.TunerError, match=r"already an input|folder that exists"):
             tuner.evaluate(path, solr=films, save_run=target)
     assert path.read_text().startswith("query")
 

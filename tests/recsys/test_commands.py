@@ -89,3 +89,17 @@ def test_help_offers_every_split_optimizer_and_model(run):
     }
     assert choices["split"] == set(SPLITS) and choices["optimizer"] == {"auto", *OPTIMIZERS}
     assert "ease:reg=300.0,decay=0.0" in run("models").splitlines()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "recommend --ratings ratings.csv --model popular --out ./ratings.csv",
+        "evaluate --ratings ratings.csv --report ratings.csv",
+        "tune --train train.csv --test ratings.csv --report ratings.csv",
+    ],
+)
+def test_an_output_never_overwrites_an_input(run, tmp_path, line):
+    before = (tmp_path / "ratings.csv").read_bytes()
+    assert "already an input" in run(line, status=1)
+    assert (tmp_path / "ratings.csv").read_bytes() == before

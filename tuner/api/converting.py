@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 
 from tuner.errors import TunerError, log, suggest
-from tuner.files import write_whole
+from tuner.files import check_output, write_whole
 from tuner.judgements import Judgements, JudgementsLike, as_judgements
 from tuner.judgements.writing import qrels_lines, topics_lines, write_plain
 from tuner.progress import progress
@@ -42,15 +42,10 @@ def convert(
 
 
 def _write(outputs: list[tuple[FilePath, str]], read: Judgements) -> None:
-    in_use = {
-        Path(name).resolve() for name in (*read.reading.files, read.reading.options.get("queries")) if name
-    }
+    in_use: list[FilePath] = [*read.sources]
     for path, _ in outputs:
-        if Path(path).resolve() in in_use:
-            raise TunerError(
-                f"{path} is already an input or an output of this conversion. Choose another name."
-            )
-        in_use.add(Path(path).resolve())
+        check_output(path, in_use)
+        in_use.append(path)
     for path, text in outputs:
         write_whole(path, text.encode())
         log.info("Wrote %s.", path)

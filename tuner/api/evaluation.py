@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tuner.api.scoring import Scoring
 from tuner.defaults import METRIC
 from tuner.errors import TunerError, log
+from tuner.files import check_output
 from tuner.judgements import JudgementsLike, as_judgements
 from tuner.judgements.runs.grades import RunLike
 from tuner.metrics import Convention, Metric, parse_metrics
@@ -52,18 +52,10 @@ def evaluate(
 
         scoring.judgements.require_text()
         if save_run is not None:
-            _check_target(Path(save_run).expanduser(), scoring.judgements.reading.files)
+            check_output(save_run, scoring.judgements.sources)
         graded, rankings = scoring.search(open_searcher(solr, params, id_field, escape), "Solr")
         if save_run is not None:
             write_run(save_run, rankings)
             if not graded.answered.all():
                 log.warning(f"{save_run} lacks the rejected queries, so scoring that file counts them as 0.")
     return scoring.evaluate(graded, graded.answered)
-
-
-def _check_target(path: Path, judgement_files: Iterable[str]) -> None:
-    """Refuse before the searches, and not after them."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise TunerError(f"{path}: the run cannot be saved there. Name a file in a folder that exists.")
-    if any(path.resolve() == Path(name).expanduser().resolve() for name in judgement_files):
-        raise TunerError(f"{path}: saving the run would overwrite the judgements. Name another file.")

@@ -9,6 +9,7 @@ import numpy as np
 
 from tuner.defaults import METRIC, SEED
 from tuner.errors import TunerError
+from tuner.files import check_output
 from tuner.metrics import Convention, Metric, resolve_convention
 from tuner.recsys import defaults
 from tuner.recsys.evaluation import evaluate
@@ -82,6 +83,8 @@ def evaluate_recommenders(
     listed = [read_recommendations(data, named) for _, data in lists]
     listed += [read_predictions(data, named) for _, data in predicted]
     tables = {"ratings": ratings, "train": train, "history": history, "test": test}
+    if report is not None:
+        check_output(report, [*tables.values(), items, *(data for _, data in outside)])
     inputs = read_inputs(tables, columns, items, min_rating, min_items, listed)
     for place, ((name, _), rows) in enumerate(zip(outside, inputs.listed, strict=True)):
         systems.append(FileSystem.matching(name, rows, place >= len(lists), inputs["test"]))
@@ -150,6 +153,8 @@ def tune_recommenders(
         raise WrongSources("--validation-history goes with --validation. Give both, or neither.")
 
     tables = {"ratings": ratings, "train": train, "test": test, **others}
+    if report is not None:
+        check_output(report, [*tables.values(), items])
     inputs = read_inputs(tables, columns, items, min_rating, min_items)
     rules = _rules(inputs, convention, relevant_from, min_rating, primitive, periods, seed)
     if ratings is None:
@@ -258,10 +263,6 @@ def _with_plotted(metrics: tuple[Metric, ...], report: FilePath | None) -> tuple
     """A report plots against these metrics, so it adds any that were not asked for."""
     if report is None:
         return metrics
-    if not Path(report).parent.is_dir() or Path(report).is_dir():
-        raise TunerError(
-            f"{report}: the report cannot be written there. Name a file in a folder that exists."
-        )
     k = next((m.k for m in metrics if definition_of(m).of == "lists" and m.k), defaults.LIST_LENGTH)
     asked = {metric.name for metric in metrics}
     return metrics + tuple(Metric(name, k) for name in defaults.PLOTTED if name not in asked)

@@ -212,8 +212,11 @@ def recommend(out: str | None, as_json: bool, **options: Any) -> None:
       tuner recsys recommend --ratings ratings.csv --model ease:reg=500 --user 42 -k 10
     """
     from tuner.api.recsys import recommend as make_lists
+    from tuner.files import check_output
     from tuner.tables import write_csv
 
+    if out:
+        check_output(out, [options[table] for table in ("ratings", "history", "items")])
     lists = make_lists(**options)
     if out or not as_json:
         write_csv(out or sys.stdout, lists.table.columns, lists.table.iter_rows())

@@ -118,6 +118,11 @@ class Judgements:
         """The grades, as the metrics take them."""
         return self._judged
 
+    @property
+    def sources(self) -> list[str]:
+        """Every file that these were read from, with that of their texts."""
+        return [name for name in (*self.reading.files, self.reading.options.get("queries")) if name]
+
     def label(self, position: int) -> str:
         """One query's label, without the cost of making `queries`."""
         return self._searches[position].label

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from tuner.errors import TunerError, log
+from tuner.quoting import shown
 from tuner.recsys.interactions import Interactions, with_shared_ids
 from tuner.recsys.items import Items, read_items
 from tuner.recsys.reading import Columns, Data, Listed, read_interactions
 from tuner.recsys.splits import Fold
-from tuner.tables.table import shown
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from tuner.errors import TunerError
 from tuner.progress import progress
+from tuner.quoting import shown
 from tuner.recsys.histories import starts_of
 from tuner.recsys.interactions import numbers_of
 from tuner.recsys.models.base import Predictions
@@ -79,7 +80,7 @@ class OwnOutput(Output):
         if (items < 0).any():
             stranger = listed[int(np.argmin(items))]
             raise TunerError(
-                f'{self._name} recommended "{stranger[:60]}", which is no item of the data. '
+                f"{self._name} recommended {shown(stranger)}, which is no item of the data. "
                 "Return ids as `fit` got them, or list further items in `items`."
             )
         lists = np.full((len(self._users), depth), EMPTY, np.int32)

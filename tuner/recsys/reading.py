@@ -10,9 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tuner.errors import TunerError, log, suggest
+from tuner.quoting import listed
 from tuner.recsys.interactions import Interactions
 from tuner.tables import Table, read_table, table_from_frame, unguard_formulas
-from tuner.tables.table import shown
 
 Data = Any
 """A path, or a pandas or polars DataFrame."""
@@ -104,12 +104,12 @@ def _locate(
             found[role] = column
     for role in ("user", "item"):
         if role not in found:
-            listed = ", ".join(map(shown, table.columns[:12]))
             raise TunerError(
-                f"{table.name}: none of the columns ({listed}) is the {role}. Name it with --{role}-column."
+                f"{table.name}: none of the columns ({listed(table.columns)}) is the {role}. "
+                f"Name it with --{role}-column."
             )
     if unread := [column for column in table.columns if column not in found.values()]:
-        log.info("%s: these columns are not used: %s.", table.name, ", ".join(map(shown, unread[:12])))
+        log.info("%s: these columns are not used: %s.", table.name, listed(unread))
     return found
 
 
