@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -86,7 +87,8 @@ def time_silences() -> None:
                 start, end = max(pairwise(moments), key=lambda gap: gap[1] - gap[0])
                 rows.append((f"`{name}`", f"{shown.seconds:.1f}", f"{end - start:.1f}", f"{start:.1f}"))
         finally:
-            Collection(tuner.Solr(url)).delete()
+            with suppress(tuner.TunerError):  # never made, if a command failed before `index`
+                Collection(tuner.Solr(url)).delete()
     print_table(
         "On a terminal, with nothing compiled beforehand: MSRD (2,000 queries to tune) and MovieLens 1M",
         ["Command", "Seconds", "Longest silence", "From second"],
