@@ -61,9 +61,10 @@ def children(node: Node) -> tuple[Node, ...]:
 
 
 @lru_cache(maxsize=64)
-def _tokens(fields: frozenset[str]) -> re.Pattern[str]:
+def _tokens(fields: frozenset[str], verbatim: frozenset[str]) -> re.Pattern[str]:
     # Terms are printed unescaped, so one ends at the first place where the rest reads as a query again.
     field = "|".join(map(re.escape, sorted(fields))) or "(?!)"
+    analysed = "|".join(map(re.escape, sorted(fields - verbatim))) or "(?!)"
     clause = rf"[-+#(]*(?:(?:{field}):|\*:\*|[A-Za-z]{{7,}}(?:\(| \[)|\(\))"
     ends = rf"(?=(?:\)(?:[~^][\d.E-]+)?)*(?:$| (?:\| )?{clause}))"
     return re.compile(
@@ -71,7 +72,7 @@ def _tokens(fields: frozenset[str]) -> re.Pattern[str]:
         |\)(?:\^(?P<boost>[\d.E-]+)|~(?P<tie>\d+\.[\dE-]+)|~(?P<minimum>\d+))?(?P<close>)
         |(?P<bar>[ ]\|[ ])|(?P<space>[ ])
         |(?P<sign>[-+\#]?)(?:
-            (?P<opaque>\*:\*|(?:{field}):".*?"(?:~\d+)?{_spaced(ends)}|Synonym\(.*?\){_spaced(ends)}
+            (?P<opaque>\*:\*|(?:{analysed}):".*?"(?:~\d+)?{_spaced(ends)}|Synonym\(.*?\){_spaced(ends)}
                 |[A-Za-z]+[ ]\[field=[^\]]*\]|(?:{field}):[\[{{]\S+[ ]TO[ ]\S+?[\]}}]{_spaced(ends)})
             |(?P<field>{field}):(?P<term>.+?){_spaced(ends)}
             |(?P<call>[A-Za-z]+\()
@@ -93,7 +94,12 @@ def parse(text: str, fields: Collection[str], typed: str = "", verbatim: Collect
     doubts = [set(verbatim), set(), *({*verbatim, one} for one in sorted(named))] if ")" in typed else [set()]
     for keeps_brackets in doubts:
         if (
-            node := _parse(text, _tokens(named), typed.replace("\\", "").lower(), keeps_brackets)
+            node := _parse(
+                text,
+                _tokens(named, named.intersection(verbatim)),
+                typed.replace("\\", "").lower(),
+                keeps_brackets,
+            )
         ) is not None:
             return node
     raise Inexpressible("a parsed query that cannot be read")

@@ -63,22 +63,30 @@ class Bench:
         new = [query for query in queries if query.id not in known]
         for number, point in enumerate(points):
             pools = [known[query.id].pool if number else None for query in new]
-            known |= {query.id: one for query, one in zip(new, self.grow(new, pools, point), strict=True)}
+            known |= {
+                query.id: one
+                for query, one in zip(new, self.grow(new, pools, point, len(points) == 1), strict=True)
+            }
             new = [query for query in new if known[query.id].pool is not None]
         return [known[query.id] for query in queries]
 
-    def grow(self, queries: Sequence[Query], pools: Sequence[Pool | None], point: Floats) -> list[Growth]:
+    def grow(
+        self, queries: Sequence[Query], pools: Sequence[Pool | None], point: Floats, deep: bool = True
+    ) -> list[Growth]:
+        """A capture that must serve the settings around it alone is twice as `deep` as one of several."""
         from tuner.replay.pools import grow_pools
 
-        label = "Capturing clause scores"
+        label, rows = "Capturing clause scores", (60 + 4 * self.depth) * (1 + deep)
 
         def question(part: slice) -> Any:
-            return self.knobs.params(point), [None if pool is None else pool.ids for pool in pools[part]]
+            return (
+                self.knobs.params(point),
+                rows,
+                [None if pool is None else pool.ids for pool in pools[part]],
+            )
 
         def ask(part: slice) -> list[Growth]:
-            return grow_pools(
-                self.capturer, queries[part], pools[part], point, 60 + 4 * self.depth, self.depth, label
-            )
+            return grow_pools(self.capturer, queries[part], pools[part], point, rows, self.depth, label)
 
         return self._in_parts(queries, question, list[Growth], ask, label)
 
