@@ -69,6 +69,11 @@ def few_matches(bench: Bench) -> Captured:
     return Captured.of(bench, candidates.take((found >= 20) & (found <= 60)))
 
 
+def one_per_group(captured: Captured) -> Captured:
+    """Thirty queries from fewer than 20 groups could never ship, which would prove nothing."""
+    return captured.take(np.unique(captured.judgements.groups, return_index=True)[1])
+
+
 def baseline_short_by(gain: float, population: Captured, best: Floats) -> tuple[Floats, float]:
     """The title boost that leaves the best settings about `gain` ahead, and by how much."""
     points = np.tile(population.layout.knobs.start, (50, 1))
@@ -96,14 +101,13 @@ def main() -> None:
         near_best = Captured.of(bench, corpora.sample(judged, 500)).fit(start)
         population, coins = Captured.of(bench, judged, near_best[None]), few_matches(bench)
     best = population.fit(start)
-    distinct = population.take(np.unique(population.judgements.groups, return_index=True)[1])
+    distinct, tuned = one_per_group(population), f"baseline tuned on {len(judged):,} queries"
     short, true_gain = baseline_short_by(0.06, distinct, best)
     scenarios = [
-        *(("judged by a coin", Scenario(coins, start, size, by_coin=True), 200) for size in (30, 300)),
-        *(
-            (f"baseline tuned on {len(judged):,} queries", Scenario(population, best, size), 200)
-            for size in (30, 300)
-        ),
+        ("judged by a coin", Scenario(one_per_group(coins), start, 30, by_coin=True), 200),
+        ("judged by a coin", Scenario(coins, start, 300, by_coin=True), 200),
+        (tuned, Scenario(distinct, best, 30), 200),
+        (tuned, Scenario(population, best, 300), 200),
         (f"true gain of {true_gain:.3f}", Scenario(distinct, short, 200), 50),
     ]
     rows = [[name, scenario.queries, ships(scenario, runs)] for name, scenario, runs in scenarios]
