@@ -8,7 +8,7 @@ import numpy as np
 
 from tuner.defaults import OPTIMIZERS
 from tuner.errors import TunerError, suggest
-from tuner.optimize.space import Floats, Space
+from tuner.optimize.space import Choice, Floats, Space
 from tuner.progress import progress
 
 
@@ -33,11 +33,15 @@ class _Random:
 
 
 class _Cma:
-    def __init__(self, start: Floats, seed: int, batch: int) -> None:
+    def __init__(self, space: Space, start: Floats, seed: int, batch: int) -> None:
         from cmaes import CMA
 
         population = max(batch, 4 + int(3 * np.log(len(start))))
-        self._new_search = lambda mean, seed: CMA(mean, 0.2, seed=seed, population_size=population)
+        # A choice has no slope to follow, so its first draws must reach the other options.
+        spread = np.diag([0.6 if isinstance(one, Choice) else 0.2 for one in space.dimensions])
+        self._new_search = lambda mean, seed: CMA(
+            mean, 1.0, seed=seed, population_size=population, cov=spread**2
+        )
         self._seed = seed
         self._search = self._new_search(start.copy(), seed)
         self._asked = np.empty((0, len(start)))
@@ -65,7 +69,7 @@ def make_optimizer(
     if name == "random":
         return _Random(len(space), seed, batch)
     if name == "cma":
-        return _Cma(np.full(len(space), 0.5) if start is None else space.to_unit(start), seed, batch)
+        return _Cma(space, np.full(len(space), 0.5) if start is None else space.to_unit(start), seed, batch)
     if name in OPTIMIZERS:
         from tuner.optimize.surrogates import Surrogate
 

@@ -7,6 +7,7 @@ import skopt
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.utils import Tags
 from skopt.learning import GradientBoostingQuantileRegressor
+from skopt.utils import cook_estimator
 
 from tuner.optimize.space import Floats
 
@@ -33,9 +34,12 @@ class Surrogate:
     """Fits a model of the score, and asks for the point with the best optimistic bound."""
 
     def __init__(self, model: str, size: int, seed: int) -> None:
+        cube = [(0.0, 1.0)] * size
+        # Given only the name "GP", the optimiser sets an n_jobs that scikit-learn 1.10 refuses.
+        estimator = quantile_trees(seed) if model == "gbrt" else cook_estimator("GP", cube, random_state=seed)
         self._search = skopt.Optimizer(
-            [(0.0, 1.0)] * size,
-            base_estimator=quantile_trees(seed) if model == "gbrt" else "GP",
+            cube,
+            base_estimator=estimator,
             n_initial_points=_RANDOM_TRIALS,
             acq_func="LCB",
             acq_optimizer="sampling",

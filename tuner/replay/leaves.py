@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from tuner.replay.parsed import Boosted, Dismax, Inexpressible, Node, Opaque, Term, children
+from tuner.replay.parsed import Dismax, Inexpressible, Node, Opaque, Term, children
 from tuner.solr.knobs.clauses import quoted
 
 _CLAUSES = re.compile(r'[-+]?(?P<field>[\w.]+:)?(?:"(?P<phrase>(?:\\.|[^"\\])*)"|(?P<word>(?:\\.|[^\s"])+))')
@@ -34,9 +34,16 @@ def has_patterns(tree: Node, typed: str, parser: str) -> bool:
 def _took_as_text(node: Node) -> bool:
     """A pattern is one in every field, while analysis strips plain text in some."""
     if isinstance(node, Dismax):
-        fields = [child.child if isinstance(child, Boosted) else child for child in node.children]
-        return len({isinstance(one, Term) and bool(_PATTERN.fullmatch(one.text)) for one in fields}) > 1
+        return len(set(map(_holds_pattern, node.children))) > 1
     return any(map(_took_as_text, children(node)))
+
+
+def _holds_pattern(node: Node) -> bool:
+    return (
+        bool(_PATTERN.fullmatch(node.text))
+        if isinstance(node, Term)
+        else any(map(_holds_pattern, children(node)))
+    )
 
 
 def direct_query(node: Node, patterns: bool = False) -> str | None:

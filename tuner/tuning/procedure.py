@@ -87,7 +87,8 @@ def run_tuning(
         seconds=meter.seconds,
         folder=str(folder),
     )
-    save_run(run)
+    with progress("Writing the run folder"):
+        save_run(run)
     journal.discard()
     return run
 

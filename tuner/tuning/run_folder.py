@@ -9,6 +9,7 @@ import msgspec
 
 from tuner.errors import TunerError
 from tuner.files import write_whole
+from tuner.progress import progress
 from tuner.tables import write_csv
 from tuner.tuning.result import Run, Setup
 
@@ -106,7 +107,8 @@ def load_run(run: Run | str | Path) -> Run:
     if not is_finished(folder):
         load_setup(folder)
         raise TunerError(f"{folder} is unfinished. Repeat its `tuner tune` command with --resume {folder}.")
-    return replace(_load(folder / _RESULT, _Stored[Run]), folder=str(folder))
+    with progress("Opening the run"):
+        return replace(_load(folder / _RESULT, _Stored[Run]), folder=str(folder))
 
 
 def _load(path: Path, shape: type[_Stored[Content]]) -> Content:
