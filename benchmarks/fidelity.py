@@ -19,6 +19,7 @@ from tuner.solr.schema import read_schema
 from tuner.tuning.searching import search
 
 COLLECTIONS = ("msrd", *corpora.SMALL, "dice-jobs")
+PLACES = ("standalone", "cloud", "solr10", "large")
 NEARBY = 20
 MSRD_QUERIES = 500
 
@@ -64,13 +65,14 @@ def queries_of(name: str, most: int = MSRD_QUERIES) -> Judgements:
 
 
 def make_replicas_diverge(url: str, documents: list[dict]) -> None:
-    """Index a third of the documents again, then purge the deleted ones from one replica of each shard."""
-    tuner.index(documents[::3], url, id_field="sku", replace=True)
+    """Index a tenth of the documents again, then purge the deleted ones from each shard's follower alone."""
+    tuner.index(documents[::10], url, id_field="sku", replace=True)
     solr = tuner.Solr(url)
     status = solr.request("GET", f"{solr.server_url}/admin/collections", {"action": "CLUSTERSTATUS"})
     for shard in status["cluster"]["collections"][solr.collection]["shards"].values():
-        cores = [solr.sibling(replica["core"]) for replica in shard["replicas"].values()]
-        cores[0].get("/update", {"optimize": "true", "distrib": "false"})
+        followers_first = sorted(shard["replicas"].values(), key=lambda replica: "leader" in replica)
+        cores = [solr.sibling(replica["core"]) for replica in followers_first]
+        cores[0].get("/update", {"optimize": "true", "commit_end_point": "replicas"})
         sizes = {
             core.get("/admin/luke", {"numTerms": 0, "distrib": "false"})["index"]["maxDoc"] for core in cores
         }
@@ -95,7 +97,7 @@ def rows_of(place: str) -> Iterator[list[object]]:
 
 
 def main(places: list[str] | None = None) -> None:
-    rows = [row for place in places or ("standalone", "cloud", "solr10", "large") for row in rows_of(place)]
+    rows = (row for place in places or PLACES for row in rows_of(place))
     header = ["Solr", "Collection", "Queries", "Replayed", "Same top 10", "Near-ties aside"]
     print_table(f"Replay against Solr at {NEARBY} settings near the winner", header, rows)
 

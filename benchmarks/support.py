@@ -5,8 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -54,8 +55,8 @@ def require_data(name: str) -> Path:
     return DATA / name
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Print a Markdown table, as docs/benchmarks.md holds them."""
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, as docs/benchmarks.md holds them, each row as it comes."""
     print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -138,12 +138,12 @@ def rows_of(solr: str, part: str) -> Iterator[list[object]]:
 
 
 def main(parts: list[str] | None = None) -> None:
-    with corpora.server() as solr:
-        rows = [
-            row for part in parts or ("cranfield", "msrd", "scale", "large") for row in rows_of(solr, part)
-        ]
     header = ["Queries", "Method", "Seconds", "Faster", "Requests", "Peak MB", "Held-out nDCG@10"]
-    print_table("A whole tuning run", header, rows)
+    with corpora.server() as solr:
+        rows = (
+            row for part in parts or ("cranfield", "msrd", "scale", "large") for row in rows_of(solr, part)
+        )
+        print_table("A whole tuning run", header, rows)
 
 
 if __name__ == "__main__":

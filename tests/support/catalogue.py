@@ -11,7 +11,8 @@ ANALYSES = ("en", "plain", "syn", "split", "gram", "cjk", "whole", "qstop", "s")
 _WORDS = """
     red blue green lamp lamps running runs runner table chair garden kettle copper wool river
     the of and a movie film picture sofa couch tv television nyc usa cf
-    new_york big_apple united_states sci_fi science_fiction wi-fi wifi PowerShot x200 o'neil 1999 café москва 東京都 京都
+    new_york big_apple united_states sci_fi science_fiction
+    wi-fi wifi PowerShot x200 o'neil 1999 café москва 東京都 京都
 """
 WORDS = [word.replace("_", " ") for word in _WORDS.split()]
 SHAPES = [
