@@ -72,7 +72,10 @@ def make_replicas_diverge(url: str, documents: list[dict]) -> None:
     for shard in status["cluster"]["collections"][solr.collection]["shards"].values():
         followers_first = sorted(shard["replicas"].values(), key=lambda replica: "leader" in replica)
         cores = [solr.sibling(replica["core"]) for replica in followers_first]
-        cores[0].get("/update", {"optimize": "true", "commit_end_point": "replicas"})
+        cores[0].get(
+            "/update",
+            {"optimize": "true", "maxSegments": 1, "openSearcher": "true", "commit_end_point": "replicas"},
+        )
         sizes = {
             core.get("/admin/luke", {"numTerms": 0, "distrib": "false"})["index"]["maxDoc"] for core in cores
         }
