@@ -21,7 +21,7 @@ from tuner.tuning.searching import search
 COLLECTIONS = ("msrd", *corpora.SMALL, "dice-jobs")
 PLACES = ("standalone", "cloud", "solr10", "large")
 NEARBY = 20
-MSRD_QUERIES = 500
+MSRD_QUERIES = 400
 
 
 def mixed_params(url: str) -> dict[str, str]:

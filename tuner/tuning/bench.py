@@ -30,6 +30,7 @@ class Bench:
     def __init__(self, searcher: Searcher, knobs: Knobs, metric: Metric, journal: Journal) -> None:
         self.searcher, self.knobs, self.metric = searcher, knobs, metric
         self.depth = depth_of(metric)
+        self.pool_depth = 60 + 4 * self.depth
         self._journal = journal
         self._baseline: dict[str, Hits | str] = {}
         self._first_pools: dict[bytes, dict[str, Growth]] = {}
@@ -71,12 +72,12 @@ class Bench:
         return [known[query.id] for query in queries]
 
     def grow(
-        self, queries: Sequence[Query], pools: Sequence[Pool | None], point: Floats, deep: bool = True
+        self, queries: Sequence[Query], pools: Sequence[Pool | None], point: Floats, deep: bool = False
     ) -> list[Growth]:
-        """A capture that must serve the settings around it alone is twice as `deep` as one of several."""
+        """A first capture at a single point must serve the settings around it, so it is twice as `deep`."""
         from tuner.replay.pools import grow_pools
 
-        label, rows = "Capturing clause scores", (60 + 4 * self.depth) * (1 + deep)
+        label, rows = "Capturing clause scores", self.pool_depth * (1 + deep)
 
         def question(part: slice) -> Any:
             return (

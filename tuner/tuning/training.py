@@ -17,9 +17,6 @@ from tuner.tuning.live import score_rankings
 if TYPE_CHECKING:
     from tuner.replay.ranker import Ranker
 
-# A pool must hold this many times the metric's depth at the winner, so that it serves nearby settings too.
-_MARGIN = 3
-
 
 class Training:
     """Pools start from the top documents at `first_points`. Without any, every query is live.
@@ -81,7 +78,8 @@ class Training:
         if not len(self.replayed):
             return True
         queries, pools = self.replayed.queries, self.pools
-        live = bench.rank(queries, bench.knobs.params(point), _MARGIN * depth, "Confirming on Solr")
+        # Reading well past the cut-off keeps the pools right for settings near the winner too.
+        live = bench.rank(queries, bench.knobs.params(point), bench.pool_depth, "Confirming on Solr")
         failed = [query for query, hits in zip(queries, live, strict=True) if isinstance(hits, str)]
         if any(isinstance(hits, Hits) for hits in bench.baseline(failed)):
             return False
