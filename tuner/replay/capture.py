@@ -44,7 +44,7 @@ class Capturer:
         self.searcher, self.layout = searcher, layout
         knobs, effective = layout.knobs, searcher.baseline.effective
         fields = searcher.schema.fields
-        self._fields = {*fields, *(knob.clause.partition("~")[0] for knob in knobs.all)}
+        self._fields = {*fields, *(knob.clause.partition("~")[0] for knob in knobs.all if knob.clause)}
         self._verbatim = [name for name, field in fields.items() if field.kind == "string"]
         self._later_sort = later_sort(effective)
         self._sharded = searcher.baseline.cloud or "shards" in effective
@@ -122,7 +122,7 @@ class Capturer:
             size for size in (2, 3) if values(in_force, f"pf{size}") + values(baseline.appends, f"pf{size}")
         ]
         parser = first(in_force, "defType")
-        pieces = Pieces(typed, parser, shingles)
+        pieces = Pieces(typed, parser, shingles, self._fields)
         found = look_up(tree, pieces, lambda candidates: self._parse_all(request, candidates))
         patterns = has_patterns(tree, typed, parser)
         return Formula(tree, patterns, found, layout.markers, layout.additions, layout.multipliers)

@@ -5,13 +5,14 @@ for those Solr parses pieces of the user's own words, and a piece is used only i
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from tuner.replay.parsed import Dismax, Inexpressible, Node, Opaque, Term, children
 from tuner.solr.knobs.clauses import quoted
 
 _CLAUSES = re.compile(r'[-+]?(?P<field>[\w.]+:)?(?:"(?P<phrase>(?:\\.|[^"\\])*)"|(?P<word>(?:\\.|[^\s"])+))')
+_QUOTE = r'(?<!\\)"'
 _OPERATORS = ("AND", "OR", "NOT", "TO")
 _PATTERN = re.compile(r"\S*(?:[*?]\S*|~[012])")
 _RANGE = re.compile(
@@ -109,18 +110,22 @@ class _Shape(NamedTuple):
 class Pieces:
     """Pieces of the user's query, cut as `parser` cuts it. `shingles` holds 2 with pf2, and 3 with pf3."""
 
-    def __init__(self, typed: str, parser: str, shingles: Sequence[int]) -> None:
+    def __init__(self, typed: str, parser: str, shingles: Sequence[int], fields: Collection[str]) -> None:
         self._typed, self._parser, self._shingles = typed, parser, shingles
         self._quoted: list[str] = []
         self._words: list[str] = []
         self._pf_words: list[str] = []
-        for clause in _CLAUSES.finditer(typed):
+        quotes = re.findall(_QUOTE, typed)
+        # One unmatched quote makes them all plain text.
+        for clause in _CLAUSES.finditer(re.sub(_QUOTE, r'\\"', typed) if len(quotes) % 2 else typed):
             text = _unescaped(clause["phrase"] or clause["word"] or "")
             if clause["word"] is None:
                 self._quoted.append(text)
             elif text not in _OPERATORS:
-                self._words.append(_unescaped(_AROUND_A_WORD.sub("", clause["word"])))
-                self._pf_words += [] if clause["field"] else [text]
+                fielded = (clause["field"] or "")[:-1] in fields
+                prefix = "" if fielded else clause["field"] or ""
+                self._words.append(prefix + _unescaped(_AROUND_A_WORD.sub("", clause["word"])))
+                self._pf_words += [] if fielded else [prefix + text]
 
     def likely(self, shape: _Shape) -> Iterator[str]:
         texts = [f'"{_escaped(text)}"~{shape.slop}' for text in self._phrases(shape, self._pf_words)]

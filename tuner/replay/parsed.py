@@ -65,6 +65,8 @@ def _tokens(fields: frozenset[str], verbatim: frozenset[str]) -> re.Pattern[str]
     # Terms are printed unescaped, so one ends at the first place where the rest reads as a query again.
     field = "|".join(map(re.escape, sorted(fields))) or "(?!)"
     analysed = "|".join(map(re.escape, sorted(fields - verbatim))) or "(?!)"
+    # A term may begin with a quote too, but a phrase never runs on into a boost or another field's clause.
+    in_phrase = rf"(?:(?!\)\^\d|[ ](?:{field}):).)*?"
     clause = rf"[-+#(]*(?:(?:{field}):|\*:\*|[A-Za-z]{{7,}}(?:\(| \[)|\(\))"
     ends = rf"(?=(?:\)(?:[~^][\d.E-]+)?)*(?:$| (?:\| )?{clause}))"
     return re.compile(
@@ -72,7 +74,7 @@ def _tokens(fields: frozenset[str], verbatim: frozenset[str]) -> re.Pattern[str]
         |\)(?:\^(?P<boost>[\d.E-]+)|~(?P<tie>\d+\.[\dE-]+)|~(?P<minimum>\d+))?(?P<close>)
         |(?P<bar>[ ]\|[ ])|(?P<space>[ ])
         |(?P<sign>[-+\#]?)(?:
-            (?P<opaque>\*:\*|(?:{analysed}):".*?"(?:~\d+)?{_spaced(ends)}|Synonym\(.*?\){_spaced(ends)}
+            (?P<opaque>\*:\*|(?:{analysed}):"{in_phrase}"(?:~\d+)?{_spaced(ends)}|Synonym\(.*?\){_spaced(ends)}
                 |[A-Za-z]+[ ]\[field=[^\]]*\]|(?:{field}):[\[{{]\S+[ ]TO[ ]\S+?[\]}}]{_spaced(ends)})
             |(?P<field>{field}):(?P<term>.+?){_spaced(ends)}
             |(?P<call>[A-Za-z]+\()
