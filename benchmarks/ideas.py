@@ -19,7 +19,7 @@ from tuner.optimize import maximise
 from tuner.stats import hold_out
 
 COLLECTIONS = ("msrd", *corpora.SMALL)
-SPLITS = range(2000, 2003)
+SPLITS = range(2000, 2002)
 CMA = "the best of 3,000 CMA-ES trials instead"
 VARIANTS = {
     "the default search": {},
