@@ -4,9 +4,11 @@ import random
 
 import numpy as np
 import pytest
+import requests
 
 from tests.support import catalogue
 from tests.support.replay import both_rankings, same_but_for_near_ties
+from tuner.judgements import Query
 from tuner.replay.capture import Capturer
 from tuner.replay.layout import Layout
 from tuner.replay.pools import grow_pools
@@ -95,3 +97,12 @@ def test_replay_ranks_as_solr_does(standalone, seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_replay_ranks_as_two_shards_do(sharded, seed):
     check_a_draw(sharded, seed)
+
+
+@pytest.mark.slow
+def test_one_shard_with_appended_boosts_ranks_as_a_bare_request_does(make_collection, solr_cloud):
+    url = make_collection(list(catalogue.documents()), catalogue.MIXED, server=solr_cloud, replicas=2)
+    bare = requests.get(f"{url}/shop", {"q": "red lamp", "fl": "score"}).json()["response"]["docs"]
+    ours = open_searcher(Solr(url, "/shop")).rank(Query("1", "red lamp"), {}, 10)
+    assert list(ours.scores) == [one["score"] for one in bare]
+    check_a_draw(url, 3)

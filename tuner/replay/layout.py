@@ -32,9 +32,9 @@ class Layout:
         self.markers = {float(_FIRST_MARKER + number): number + 1 for number in self._marked}
 
         def clauses(parameter: str) -> list[tuple[str, int, float]]:
-            fixed = read_clauses(
-                baseline.invariants if parameter in baseline.invariants else baseline.appends, parameter
-            )
+            fixed = read_clauses(baseline.appends, parameter) * (1 + baseline.appends_twice)
+            if parameter in baseline.invariants:
+                fixed = read_clauses(baseline.invariants, parameter)
             return [(clause, FIXED, weight) for clause, weight in fixed] + [
                 (knob.clause, slots.get(knob.name, FIXED), 1.0 if knob.range else knob.start)
                 for knob in knobs.all

@@ -24,6 +24,7 @@ _PROBE: Params = {
 _REPEATABLE = {"q": _WORD, "fq": "", "expand": "false", "facet": "false"}
 # What SolrCloud adds to a request on its way.
 _ROUTING = ("rid", "_forwardedCount", "_stateVer_", "collection")
+BOOSTS = {"bq", "bf", "boost", "pf", "pf2", "pf3"}
 _DISMAX_ONLY = ("qf", "pf", "pf2", "pf3", "ps", "qs", "tie", "mm", "bq", "bf", "boost")
 _BY_LOWER_CASE = {
     name.lower(): name for name in (*_DISMAX_ONLY, "defType", "q.op", "fq", "sort", "useParams")
@@ -44,6 +45,8 @@ class Baseline:
     invariants: Params = field(default_factory=dict)
     sent: Params = field(default_factory=dict)
     cloud: bool = False
+    # A request that fans out passes the handler again on each shard, which may add the appends again.
+    appends_twice: bool = False
 
     @property
     def effective(self) -> Params:
@@ -55,7 +58,7 @@ class Baseline:
 
 
 def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseline:
-    """Read the handler's parameters in two searches. `params` are those that the application sends."""
+    """Read the handler's parameters. `params` are those that the application sends."""
     sent = as_params(params)
     if "q" in sent:
         raise TunerError("The parameter q comes from each judged query. Leave it out of --param.")
@@ -83,9 +86,23 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
             appends[name] = added
         if name not in _PROBE and len(given) > len(added):
             defaults[name] = given[: len(given) - len(added)]
-    baseline = Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud)
+    twice = cloud and bool(appends.keys() & BOOSTS) and _shards_append_again(solr, probe)
+    baseline = Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud, twice)
     _warn_of_ignored(baseline)
     return baseline
+
+
+def _shards_append_again(solr: Solr, probe: Params) -> bool:
+    """Whether the query that the shards parse is longer than the one that a single core does."""
+
+    # Shards report their query only when a document is fetched from them.
+    everything = probe | {"q": "", "q.alt": "*:*", "rows": "1", "debug": "query"}
+
+    def parsed(**routing: str) -> str:
+        printed = solr.search(everything | routing).get("debug", {}).get("parsedquery_toString", "")
+        return printed if isinstance(printed, str) else printed[0]
+
+    return len(parsed()) > len(parsed(distrib="false"))
 
 
 def _warn_of_ignored(baseline: Baseline) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tuner.errors import TunerError, log, suggest
 from tuner.progress import progress
-from tuner.solr.baseline import Baseline, read_baseline
+from tuner.solr.baseline import BOOSTS, Baseline, read_baseline
 from tuner.solr.client import QueryRejected, Solr, as_solr
 from tuner.solr.field_names import check_field_lists, rejected_field
 from tuner.solr.params import Params, first, from_pairs, is_on, pack, values
@@ -132,6 +132,9 @@ class Searcher:
     def _leaders_only(self) -> Params:
         """Replicas count deleted documents differently, and so score differently."""
         leaders: Params = {"shards.preference": "replica.leader:true"}
+        if self.baseline.appends.keys() & BOOSTS:
+            # Made to distribute, one shard would add these twice, as the application's requests do not.
+            return leaders
         # One shard answers from any replica unless it is made to distribute, which doubles Solr's work.
         distributed = leaders | {"shortCircuit": "false"}
         probe = self._unranked("-*:*") | distributed | {"rows": "0", "shards.info": "true"}
