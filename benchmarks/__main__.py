@@ -1,22 +1,30 @@
-"""Run every benchmark, or those named, each in a process of its own."""
+"""Run every benchmark, or those named, each in a process of its own. Together they print one table."""
 
+import compileall
 import subprocess
 import sys
 
+from benchmarks.support import ROOT, print_row
+
 BENCHMARKS = (
-    "startup",
     "tuning",
-    "fidelity",
     "gains",
     "ideas",
     "verdict",
-    "evaluate",
-    "judgements",
+    "fidelity",
+    "searching",
+    "files",
     "index",
-    "report",
     "recsys",
+    "published",
+    "report",
+    "startup",
 )
 
+# pip compiles what it installs, the peers included, but not a checkout.
+compileall.compile_dir(ROOT / "tuner", quiet=1)
+print_row("What", "On", "`tuner`", "Peer", "Lead")
+print_row(*["---"] * 5)
 failed = [
     name
     for name in sys.argv[1:] or BENCHMARKS

@@ -11,7 +11,7 @@ import numpy as np
 import tuner
 from benchmarks import corpora
 from benchmarks.replayed import DEFAULT, open_bench
-from benchmarks.support import print_table
+from benchmarks.support import print_row
 from tests.support.catalogue import MIXED
 from tests.support.replay import both_rankings, same_but_for_near_ties
 from tuner.judgements import Judgements
@@ -19,7 +19,7 @@ from tuner.solr.schema import read_schema
 from tuner.tuning.searching import search
 
 COLLECTIONS = ("msrd", *corpora.SMALL, "dice-jobs")
-PLACES = ("standalone", "cloud", "solr10", "large")
+PLACES = {"standalone": "Solr 9", "cloud": "SolrCloud", "solr10": "Solr 10", "large": "500,000 documents"}
 NEARBY = 20
 MSRD_QUERIES = 400
 
@@ -32,7 +32,8 @@ def mixed_params(url: str) -> dict[str, str]:
     }
 
 
-def fidelity(url: str, judgements: Judgements) -> list[object]:
+def fidelity(url: str, judgements: Judgements) -> tuple[float, float, float]:
+    """The shares of queries replayed, of equal top tens, and of those equal but for float32 near-ties."""
     with open_bench(url, mixed_params(url)) as bench:
         found, _ = search(bench, judgements, DEFAULT)
         knobs, training = bench.knobs, found.training
@@ -57,7 +58,7 @@ def fidelity(url: str, judgements: Judgements) -> list[object]:
     near = np.mean([same_but_for_near_ties(ours, solrs, 10) for ours, solrs in pairs])
     if training.live_reasons:
         print(training.live_reasons, file=sys.stderr)
-    return [len(judgements), f"{len(training.replayed) / len(judgements):.1%}", f"{equal:.2%}", f"{near:.2%}"]
+    return len(training.replayed) / len(judgements), float(equal), float(near)
 
 
 def queries_of(name: str, most: int = MSRD_QUERIES) -> Judgements:
@@ -83,26 +84,29 @@ def make_replicas_diverge(url: str, documents: list[dict]) -> None:
             sys.exit("The replicas did not diverge.")
 
 
-def rows_of(place: str) -> Iterator[list[object]]:
+def shares_at(place: str) -> Iterator[tuple[float, float, float]]:
     servers = {"cloud": {"cloud": True}, "solr10": {"version": "10"}}
     layout = {"shards": 2, "replicas": 2} if place == "cloud" else {}
     with corpora.server(**servers.get(place, {})) as solr:
         if place == "large":
             with corpora.indexed(solr, corpora.large_collection(), configset=MIXED) as url:
-                yield [place, "500,000 documents", *fidelity(url, queries_of("msrd", 200))]
+                yield fidelity(url, queries_of("msrd", 200))
             return
         for name in COLLECTIONS:
             documents = list(map(corpora.for_mixed_schema, corpora.documents(name)))
             with corpora.indexed(solr, documents, configset=MIXED, **layout) as url:
                 if layout:
                     make_replicas_diverge(url, documents)
-                yield [place, name, *fidelity(url, queries_of(name))]
+                yield fidelity(url, queries_of(name))
 
 
 def main(places: list[str] | None = None) -> None:
-    rows = (row for place in places or PLACES for row in rows_of(place))
-    header = ["Solr", "Collection", "Queries", "Replayed", "Same top 10", "Near-ties aside"]
-    print_table(f"Replay against Solr at {NEARBY} settings near the winner", header, rows)
+    for place in places or PLACES:
+        replayed, equal, near = zip(*shares_at(place), strict=True)
+        on = " / ".join(COLLECTIONS if len(equal) > 1 else COLLECTIONS[:1])
+        each = " / ".join(f"{100 * share:.4g}" for share in equal)
+        found = f"{each}%; near-ties aside, at least {100 * min(near):.4g}%; {min(replayed):.0%} of queries replay"
+        print_row(f"Replayed top 10s that equal Solr's: {PLACES[place]}", on, found)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,14 @@ tuner searches as `tuner tune` does. The peers' trials are replayed, which chang
 winner is then measured on Solr, on queries that no method saw.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import optuna
 
 from benchmarks import corpora, notebook
 from benchmarks.replayed import DEFAULT, METRIC, Captured, on_every_core, open_bench
-from benchmarks.support import print_table
+from benchmarks.support import print_row
 from tuner.judgements import Judgements
 from tuner.optimize.space import Floats
 from tuner.solr.knobs import Knobs
@@ -78,8 +80,13 @@ def lead(ours: Floats, theirs: Floats, judgements: Judgements) -> str:
     return f"{found.mean:+.3f} ({found.interval[0]:+.3f} to {found.interval[1]:+.3f})"
 
 
+def print_gains(on: str, means: Sequence[float], leads: Sequence[str]) -> None:
+    rivals = "; ".join(f"{rival} {mean:.3f}" for rival, mean in zip(RIVALS, means, strict=False))
+    print_row("Held-out nDCG@10", on, f"{means[-1]:.3f}", rivals, "; ".join(leads))
+
+
 def main() -> None:
-    rows, means = [], []
+    means = []
     with corpora.server() as solr:
         for name in ("msrd", *corpora.SMALL):
             judged = corpora.judged(name)
@@ -92,14 +99,12 @@ def main() -> None:
                 for label, judgements in cases.items():
                     scores = held_out_scores(url, judgements)
                     means.append([np.nanmean(one) for one in scores.values()])
-                    leads = (lead(scores["tuner"], scores[rival], judgements) for rival in RIVALS)
-                    rows.append([label, *(f"{mean:.3f}" for mean in means[-1]), *leads])
+                    leads = [lead(scores["tuner"], scores[rival], judgements) for rival in RIVALS]
+                    print_gains(label, means[-1], leads)
     overall = np.mean(means, axis=0)
-    rows.append(
-        ["mean", *(f"{mean:.3f}" for mean in overall), *(f"{overall[-1] - one:+.3f}" for one in overall[:-1])]
+    print_gains(
+        f"The mean of these {len(means)}", overall, [f"{overall[-1] - one:+.3f}" for one in overall[:-1]]
     )
-    header = ["Collection", *RIVALS, "tuner", *(f"tuner less {rival}" for rival in RIVALS)]
-    print_table(f"Held-out nDCG@10 over {len(SPLITS)} splits, with paired 95% intervals", header, rows)
 
 
 if __name__ == "__main__":

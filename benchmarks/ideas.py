@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.fidelity import mixed_params
 from benchmarks.replayed import Captured, on_every_core, open_bench
-from benchmarks.support import print_table
+from benchmarks.support import print_row
 from tests.support.catalogue import MIXED
 from tuner.optimize import maximise
 from tuner.stats import hold_out
@@ -79,17 +79,14 @@ def main() -> None:
             ]
         ).T
     chosen = [table[np.delete(table, at, axis=1).mean(axis=1).argmax(), at] for at in range(len(COLLECTIONS))]
-    rows = [
-        [name, *(f"{gain:+.4f}" for gain in (*row, np.mean(row)))]
-        for name, row in zip(
-            [*VARIANTS, "whichever is best on the other three"], [*table, chosen], strict=True
-        )
-    ]
-    print_table(
-        f"Mean held-out gain in nDCG@10 over {len(cases)} cases a collection",
-        ["Search", *COLLECTIONS, "mean"],
-        rows,
-    )
+    for name, row in zip([*VARIANTS, "whichever is best on the other three"], [*table, chosen], strict=True):
+        each = " / ".join(f"{gain:+.3f}" for gain in row)
+        if name == next(iter(VARIANTS)):
+            print_row(
+                "Gain of the default search", " / ".join(COLLECTIONS), f"{each}; mean {np.mean(row):+.4f}"
+            )
+        else:
+            print_row(f"↳ {name}", "", f"{each}; mean {np.mean(row):+.4f}")
 
 
 if __name__ == "__main__":

@@ -1,73 +1,43 @@
-"""`tuner index` beside Solr's own post tool and a pysolr script, on MSRD's films, as whole processes.
+"""`tuner index` beside a pysolr script, into a new collection. The script is given its configset ready-made."""
 
-The peers get their collection ready-made, with the same fields. tuner checks the file and creates its own.
-"""
-
-import gzip
 import json
-import sys
+import os
 import tempfile
-from itertools import cycle, islice
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import tuner
-from benchmarks.corpora import server
-from benchmarks.support import TUNER, print_table, require_data, time_process
+from benchmarks import corpora, invented
+from benchmarks.racing import Case, command, race, script, sizes
 from tuner.solr.indexing.collections import Collection
-from tuner.solr.local_install import install_solr
 
-_PYSOLR = """
-import itertools, json, sys, pysolr
-solr, documents = pysolr.Solr(sys.argv[2], timeout=600), map(json.loads, open(sys.argv[1], "rb"))
-while batch := list(itertools.islice(documents, 2500)):
-    solr.add(batch)
-solr.commit()
-"""
+SIZES = (1000, 10_000, 100_000)
 
 
-def _commands(path: Path, url: str) -> dict[str, list[object]]:
-    post = [
-        install_solr().distribution / "bin" / "solr",
-        "post",
-        "--solr-url",
-        url.removesuffix("/solr/index_race"),
-    ]
-    return {
-        "tuner index": [*TUNER, "index", path, "--solr", url],
-        "pysolr script": [sys.executable, "-c", _PYSOLR, path, url],
-        "bin/solr post": [*post, "--name", "index_race", path.with_suffix(".json")],
-    }
+def main() -> None:
+    catalogue = invented.products(max(SIZES))
+    # The first collection lends the script its configset, and warms the JVM for both sides.
+    with corpora.server() as solr, corpora.indexed(solr, catalogue[:20_000]) as model:
+        client = tuner.Solr(model)
+        status = client.request("GET", f"{solr}/admin/cores", {"core": client.collection})["status"]
+        properties = Path(status[client.collection]["instanceDir"], "core.properties").read_text()
+        configset = properties.partition("configSet=")[2].split()[0]
+        url = f"{solr}/benchmark_{os.urandom(4).hex()}"
 
+        def delete() -> None:
+            with suppress(tuner.TunerError):  # not there yet
+                Collection(tuner.Solr(url)).delete()
 
-def _race(films: list[dict], size: int, url: str, folder: Path) -> list[list[object]]:
-    path = folder / f"films-{size}.jsonl"
-    lines = [json.dumps(film | {"id": str(number)}) for number, film in enumerate(islice(cycle(films), size))]
-    path.write_text("\n".join(lines))
-    path.with_suffix(".json").write_text(f"[{','.join(lines)}]")  # the post tool takes no JSON Lines
-    solr, rows = tuner.Solr(url), []
-    for name, command in _commands(path, url).items():
-        if name != "tuner index":
-            tuner.index(films[:200], url)
-            solr.post("/update", {"delete": {"query": "*:*"}, "commit": {}})
-        timing = time_process(command, {"SOLR_JAVA_HOME": str(install_solr().java_home)})
-        held = solr.search({"q": "*:*"})["response"]["numFound"]
-        if held != size:
-            sys.exit(f"{name} indexed {held} of {size} documents.")
-        Collection(solr).delete()
-        rows.append([f"{size:,}", name, f"{timing.seconds:.1f}", f"{timing.megabytes:.0f}"])
-    return rows
-
-
-def main(sizes: tuple[int, ...] = (1000, 10_000, 100_000)) -> None:
-    source = require_data("search/msrd") / "documents.jsonl.gz"
-    with gzip.open(source) as file:
-        films = [json.loads(line) for line in file]
-    with server() as solr, tempfile.TemporaryDirectory() as folder:
-        url = f"{solr}/index_race"
-        tuner.index(source, url)  # warms the JVM for all alike
-        Collection(tuner.Solr(url)).delete()
-        rows = [row for size in sizes for row in _race(films, size, url, Path(folder))]
-    print_table("Indexing", ["Documents", "Tool", "Seconds", "Peak MB"], rows)
+        with tempfile.TemporaryDirectory() as folder:
+            cases = []
+            for size in SIZES:
+                path = Path(folder, f"{size}.jsonl")
+                path.write_text("\n".join(map(json.dumps, catalogue[:size])))
+                ours, theirs = command("index", path, solr=url), script("index", path, url, configset)
+                cases.append(Case(ours, partial(tuner.index, path, url), theirs, delete, delete))
+            race("`index`", sizes(SIZES, "documents"), cases, "pysolr", lambda found: found.documents)
+        delete()
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def live_score(solr: pysolr.Solr, key: str, judgements: Judgements, qf: str) -> 
 
 
 def main(url: str, train_file: str, test_file: str, key: str, fields: str) -> None:
-    solr, names = pysolr.Solr(url), fields.split(",")
+    began, solr, names = time.perf_counter(), pysolr.Solr(url), fields.split(",")
     train, test = (tuner.read_judgements(path, warn=False) for path in (train_file, test_file))
     trial_seconds = []
 
@@ -61,8 +61,8 @@ def main(url: str, train_file: str, test_file: str, key: str, fields: str) -> No
 
     qf = as_qf(names, best_boosts(trial, len(names)))
     summary = {
-        "qf": qf,
-        "held_out": live_score(solr, key, test, qf),
+        "answer": live_score(solr, key, test, qf),
+        "seconds": time.perf_counter() - began,
         "requests": TRIALS * len(train) + len(test),
     }
     print(json.dumps(summary | {"trial_seconds": sum(trial_seconds) / TRIALS}))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import tuner
 from benchmarks import corpora
-from benchmarks.support import TUNER, print_table, require_data
+from benchmarks.support import TUNER, print_row, require_data, series
 from tests.support.terminal import record
 from tuner.solr.indexing.collections import Collection
 
@@ -33,14 +33,11 @@ def time_help() -> None:
     program = Path(sys.executable).with_name("tuner")
     tab = {"_TUNER_COMPLETE": "bash_complete", "COMP_WORDS": "tuner tune --", "COMP_CWORD": "2"}
     cases = {
-        "Python alone": ([sys.executable, "-c", ""], {}),
-        "`tuner --help`": ([program, "--help"], {}),
-        "`tuner tune --help`": ([program, "tune", "--help"], {}),
-        "`tuner --version`": ([program, "--version"], {}),
-        "Completing an option": ([program], tab),
+        "`--help`": ([program, "--help"], {}),
+        "`tune --help`": ([program, "tune", "--help"], {}),
+        "completion": ([program], tab),
     }
-    rows = [(name, f"{_median_seconds(*case):.3f}") for name, case in cases.items()]
-    print_table(f"Start-up, median of {REPEATS}", ["Command", "Seconds"], rows)
+    print_row(" / ".join(cases), "", series([_median_seconds(*case) for case in cases.values()], " s"))
 
 
 def _commands(url: str, folder: Path) -> Iterator[tuple[str, list[object]]]:
@@ -74,7 +71,7 @@ def _commands(url: str, folder: Path) -> Iterator[tuple[str, list[object]]]:
 
 
 def time_silences() -> None:
-    rows = []
+    silences, seconds = {}, {}
     with corpora.server() as solr, tempfile.TemporaryDirectory() as folder:
         url = f"{solr}/benchmark_{os.urandom(4).hex()}"
         first_run = {"NUMBA_CACHE_DIR": str(Path(folder, "compiled"))}
@@ -84,16 +81,15 @@ def time_silences() -> None:
                 if shown.status:
                     sys.exit(f"tuner {name} failed: {shown.written[-500:].decode(errors='replace')}")
                 moments = [0, *(moment for moment, _ in shown.chunks), shown.seconds]
-                start, end = max(pairwise(moments), key=lambda gap: gap[1] - gap[0])
-                rows.append((f"`{name}`", f"{shown.seconds:.1f}", f"{end - start:.1f}", f"{start:.1f}"))
+                silences[name] = max(end - start for start, end in pairwise(moments))
+                seconds[name] = shown.seconds
         finally:
             with suppress(tuner.TunerError):  # never made, if a command failed before `index`
                 Collection(tuner.Solr(url)).delete()
-    print_table(
-        "On a terminal, with nothing compiled beforehand: MSRD (2,000 queries to tune) and MovieLens 1M",
-        ["Command", "Seconds", "Longest silence", "From second"],
-        rows,
-    )
+    print_row("`demo`", "With Solr installed", series([seconds["demo"]], " s"))
+    longest = max(silences, key=silences.__getitem__)
+    on = f"{len(silences)} commands, on MSRD and MovieLens 1M"
+    print_row("The longest silence on a terminal", on, f"{silences[longest]:.1f} s, in `{longest}`")
 
 
 def main() -> None:

@@ -1,13 +1,12 @@
-"""What every benchmark needs: the public data, whole-process timing and a table."""
+"""What every benchmark needs: the public data, whole-process timing and the table."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -37,12 +36,13 @@ def time_process(command: Sequence[object], env: Mapping[str, str] | None = None
         started = time.perf_counter()
         finished = subprocess.run(
             [sys.executable, "-S", "-c", _MEASURE, peak.name, *map(str, command)],
-            stdout=subprocess.PIPE,
+            capture_output=True,
             text=True,
-            check=True,
             env={**os.environ, **(env or {})},
         )
         seconds = time.perf_counter() - started
+        if finished.returncode:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{finished.stderr}")
         per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
         return Timing(seconds, int(peak.read()) / per_megabyte, finished.stdout)
 
@@ -55,8 +55,17 @@ def require_data(name: str) -> Path:
     return DATA / name
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a Markdown table, as docs/benchmarks.md holds them, each row as it comes."""
-    print(f"\n{title}\n")
-    for row in chain([header, ["---"] * len(header)], rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+def print_row(what: str, on: str, ours: str, peer: str = "", lead: str = "") -> None:
+    """One row of the table in docs/benchmarks.md."""
+    print(f"| {what} | {on} | {ours} | {peer} | {lead} |", flush=True)
+
+
+def series(values: Sequence[float], unit: str = "") -> str:
+    """A figure for each size, with two significant digits, or all the whole ones."""
+    shown = (f"{value:,.0f}" if value >= 9.95 else f"{value:#.2g}" for value in values)
+    return " / ".join(shown) + unit
+
+
+def cost(timings: Sequence[Timing]) -> str:
+    seconds, megabytes = zip(*((one.seconds, one.megabytes) for one in timings), strict=True)
+    return f"{series(seconds, ' s')}; {series(megabytes, ' MB')}"

@@ -1,57 +1,45 @@
-"""Whole `tuner tune` processes raced against the notebook method, live, on the same split.
-
-Give any of `msrd`, `cranfield`, `large` and `scale` to run only those.
-"""
+"""Whole `tuner tune` processes raced against the notebook method on public collections, live."""
 
 import json
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import corpora
+from benchmarks.racing import command, run_parts
 from benchmarks.replayed import Captured, open_bench
-from benchmarks.support import TUNER, Timing, print_table, time_process
+from benchmarks.support import Timing, cost, print_row, series, time_process
 from tests.support.catalogue import MIXED
 from tuner.defaults import SEED
 from tuner.judgements import Judgements
 from tuner.stats import hold_out
 
 QF_AND_TIE = ("--knobs", "qf,tie")
+HELD_OUT = (*QF_AND_TIE, "--test-fraction", "0.25")
+
+
+def notebook_command(
+    url: str, judgements: Judgements, key: str, fields: Sequence[str], folder: Path
+) -> list[object]:
+    """It gets the split that tuner holds out."""
+    held_out = hold_out(judgements.groups, 0.25, SEED)
+    files = [
+        corpora.write_judgements(judgements.take(side), folder / f"{name}.csv")
+        for name, side in (("train", ~held_out), ("test", held_out))
+    ]
+    return [sys.executable, "-m", "benchmarks.notebook", url, *files, key, ",".join(fields)]
 
 
 def time_tuner(url: str, judgements: Judgements, options: Sequence[str]) -> tuple[Timing, dict]:
     """Each run compiles the kernel afresh, as a first run does."""
     with tempfile.TemporaryDirectory() as folder:
         file = corpora.write_judgements(judgements, Path(folder, "judgements.csv"))
-        command = [
-            *TUNER,
-            "tune",
-            "--solr",
-            url,
-            "--judgements",
-            file,
-            "--out",
-            Path(folder, "run"),
-            "--json",
-        ]
-        timing = time_process([*command, *options], {"NUMBA_CACHE_DIR": folder})
-    return timing, json.loads(timing.output)
-
-
-def time_notebook(url: str, judgements: Judgements, key: str, fields: Sequence[str]) -> tuple[Timing, dict]:
-    held_out = hold_out(judgements.groups, 0.25, SEED)
-    with tempfile.TemporaryDirectory() as folder:
-        files = [
-            corpora.write_judgements(judgements.take(side), Path(folder, f"{name}.csv"))
-            for name, side in (("train", ~held_out), ("test", held_out))
-        ]
-        timing = time_process(
-            [sys.executable, "-m", "benchmarks.notebook", url, *files, key, ",".join(fields)]
-        )
+        tune = command("tune", "--json", *options, solr=url, judgements=file, out=Path(folder, "run"))
+        timing = time_process(tune, {"NUMBA_CACHE_DIR": folder})
     return timing, json.loads(timing.output)
 
 
@@ -66,85 +54,56 @@ def seconds_per_replayed_trial(url: str, judgements: Judgements) -> float:
 
 
 def race(
-    name: str, url: str, judgements: Judgements, runs: Sequence[Sequence[str]], qf: str = ""
-) -> Iterator[list[object]]:
-    """tuner goes first, so that the notebook method meets the warmer Solr."""
+    on: str, url: str, judgements: Judgements, runs: Sequence[Sequence[str]], scratch: Path, qf: str = ""
+) -> float:
+    """Returns the seconds of one of the notebook's trials. tuner goes first, and meets the colder Solr."""
     ours = [
         time_tuner(url, judgements, [*options, *(("--param", f"qf={qf}") if qf else ())]) for options in runs
     ]
     fields = ours[0][1]["baseline_params"]["qf"].split()
-    theirs, found = time_notebook(url, judgements, "sku" if qf else "id", fields)
-    yield [
-        name,
-        "notebook method",
-        f"{theirs.seconds:.1f}",
-        "",
-        f"{found['requests']:,}",
-        f"{theirs.megabytes:.0f}",
-        f"{found['held_out']:.3f}",
-    ]
+    theirs = time_process(notebook_command(url, judgements, "sku" if qf else "id", fields, scratch))
+    found = json.loads(theirs.output)
+    peer = f"The notebook method: {cost([theirs])}; {found['requests']:,} requests; held-out {found['answer']:.3f}"
     for options, (timing, run) in zip(runs, ours, strict=True):
-        same_split = run["test"]["method"] == "holdout"
-        yield [
-            name,
-            f"`tuner tune {' '.join(options)}`".replace(" `", "`"),
-            f"{timing.seconds:.1f}",
-            f"{theirs.seconds / timing.seconds:.1f}×",
-            f"{run['solr_requests']:,}",
-            f"{timing.megabytes:.0f}",
-            f"{run['test']['tuned']:.3f}" if same_split else "cross-validated",
-        ]
-    if name == "MSRD-2000":
-        seconds = seconds_per_replayed_trial(url, judgements)
-        yield [
-            name,
-            "one replayed trial of qf, tie, pf and bf",
-            f"{seconds:.5f}",
-            f"{found['trial_seconds'] / seconds:,.0f}× one live",
-            "",
-            "",
-            "",
-        ]
+        test = run["test"]
+        check = f"held-out {test['tuned']:.3f}" if test["method"] == "holdout" else f"{test['folds']} folds"
+        lead = series([theirs.seconds / timing.seconds], "×")
+        figures = f"{cost([timing])}; {run['solr_requests']:,} requests; {check}"
+        print_row(f"`{' '.join(['tune', *options])}`", on, figures, peer, lead)
+        on = peer = "The same"
+    return found["trial_seconds"]
 
 
-def rows_of(solr: str, part: str) -> Iterator[list[object]]:
-    held_out = (*QF_AND_TIE, "--test-fraction", "0.25")
-    if part == "cranfield":
-        with corpora.indexed(solr, part) as url:
-            yield from race("Cranfield", url, corpora.judged(part), [QF_AND_TIE, held_out])
-        return
-    msrd = corpora.judged("msrd")
-    if part == "large":
-        with corpora.indexed(solr, corpora.large_collection(), configset=MIXED) as url:
-            qf = "title_en overview_syn director_en"
-            yield from race("500,000 documents", url, corpora.sample(msrd, 200), [QF_AND_TIE, held_out], qf)
-        return
-    with corpora.indexed(solr, "msrd") as url:
-        if part == "msrd":
-            yield from race("MSRD-2000", url, corpora.sample(msrd, 2000), [(), QF_AND_TIE])
-            return
-        for judgements in (corpora.sample(msrd, len(msrd) // 10), msrd):
-            timing, run = time_tuner(url, judgements, ())
-            name = f"MSRD, {len(judgements):,} queries"
-            yield [
-                name,
-                "`tuner tune`",
-                f"{timing.seconds:.1f}",
-                "",
-                f"{run['solr_requests']:,}",
-                f"{timing.megabytes:.0f}",
-                f"{run['test']['tuned']:.3f}",
-            ]
+def msrd(scratch: Path) -> None:
+    judgements = corpora.sample(corpora.judged("msrd"), 2000)
+    with corpora.server() as solr, corpora.indexed(solr, "msrd") as url:
+        live = race("MSRD-2000", url, judgements, [(), QF_AND_TIE], scratch)
+        replayed = seconds_per_replayed_trial(url, judgements)
+    ours, theirs, lead = (
+        series([1000 * replayed], " ms"),
+        series([live], " s"),
+        series([live / replayed], "×"),
+    )
+    print_row("One trial of qf, tie, pf and bf", "The same", ours, f"One of the notebook's: {theirs}", lead)
 
 
-def main(parts: list[str] | None = None) -> None:
-    header = ["Queries", "Method", "Seconds", "Faster", "Requests", "Peak MB", "Held-out nDCG@10"]
-    with corpora.server() as solr:
-        rows = (
-            row for part in parts or ("cranfield", "msrd", "scale", "large") for row in rows_of(solr, part)
-        )
-        print_table("A whole tuning run", header, rows)
+def scale(scratch: Path) -> None:
+    every = corpora.judged("msrd")
+    with corpora.server() as solr, corpora.indexed(solr, "msrd") as url:
+        timings = [time_tuner(url, part, ())[0] for part in (corpora.sample(every, len(every) // 10), every)]
+    print_row("`tune`", f"A tenth / all {len(every):,} of MSRD's queries", cost(timings))
+
+
+def cranfield(scratch: Path) -> None:
+    with corpora.server() as solr, corpora.indexed(solr, "cranfield") as url:
+        race("Cranfield", url, corpora.judged("cranfield"), [QF_AND_TIE, HELD_OUT], scratch)
+
+
+def large(scratch: Path) -> None:
+    judgements, qf = corpora.sample(corpora.judged("msrd"), 200), "title_en overview_syn director_en"
+    with corpora.server() as solr, corpora.indexed(solr, corpora.large_collection(), configset=MIXED) as url:
+        race("500,000 documents, 200 queries", url, judgements, [QF_AND_TIE, HELD_OUT], scratch, qf)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_parts({part.__name__: part for part in (msrd, scale, cranfield, large)})

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks import corpora
 from benchmarks.replayed import Captured, on_every_core, open_bench
-from benchmarks.support import print_table
+from benchmarks.support import print_row
 from tuner.judgements import Judgements
 from tuner.optimize.space import Floats
 from tuner.stats import Estimate, assign_folds, hold_out
@@ -87,12 +87,12 @@ def ships(scenario: Scenario, runs: int) -> str:
     return f"{sum(is_clear_gain(gain) for gain, _ in on_every_core(run, scenario, range(runs)))} of {runs}"
 
 
-def coverage(scenario: Scenario, runs: int) -> list[str]:
+def coverage(scenario: Scenario, runs: int) -> str:
     results = on_every_core(run, scenario, range(runs))
     covered = np.mean([gain.interval[0] <= true <= gain.interval[1] for gain, true in results])
     needed = 2 * np.quantile([abs(gain.mean - true) for gain, true in results], 0.95)
     width = np.mean([np.ptp(gain.interval) for gain, _ in results])
-    return [f"{covered:.1%} of {runs}", f"{width:.3f}", f"{width / needed:.2f}"]
+    return f"{covered:.0%} of {runs} runs; {width:.3f} wide, {width / needed:.2f} times the need"
 
 
 def main() -> None:
@@ -110,12 +110,11 @@ def main() -> None:
         (tuned, Scenario(population, best, 300), 200),
         (f"true gain of {true_gain:.3f}", Scenario(distinct, short, 200), 50),
     ]
-    rows = [[name, scenario.queries, ships(scenario, runs)] for name, scenario, runs in scenarios]
-    print_table("Runs that say ship", ["Case", "Queries", "Ship"], rows)
-    sizes = ((30, 200), (100, 100), (1000, 100))
-    rows = [[size, *coverage(Scenario(population, start, size, exports=True), runs)] for size, runs in sizes]
-    header = ["Queries", "Covered", "Mean width", "Over the width that covers 95% of errors"]
-    print_table("The interval against the exported settings' gain on other groups", header, rows)
+    for name, scenario, runs in scenarios:
+        print_row("Runs that say `ship`", f"{scenario.queries} queries, {name}", ships(scenario, runs))
+    for size, runs in ((30, 200), (100, 100), (1000, 100)):
+        covered = coverage(Scenario(population, start, size, exports=True), runs)
+        print_row("95% intervals that hold the true gain", f"{size:,} queries", covered)
 
 
 if __name__ == "__main__":

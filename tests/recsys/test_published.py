@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.recsys import RANKSVM_FIGURES, SURPRISE_RMSE, split_777
+from benchmarks.published import RANKSVM_FIGURES, SURPRISE_RMSE, split_777
 from tuner import evaluate_recommenders, tune_recommenders
 
 pytestmark = pytest.mark.slow
