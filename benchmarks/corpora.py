@@ -18,7 +18,7 @@ import tuner
 from benchmarks.support import require_data
 from tuner.judgements import QUERY_COLUMNS, Judgements, query_cells
 from tuner.solr.indexing.collections import Collection
-from tuner.tables import write_csv
+from tuner.tables import frame_of, write_csv
 
 SMALL = ("cranfield", "cystic-fibrosis", "cacm")
 
@@ -80,7 +80,7 @@ def write_judgements(judgements: Judgements, path: Path) -> Path:
         for query in judgements.queries
         for doc_id, grade in query.grades.items()
     )
-    write_csv(path, [*QUERY_COLUMNS, "doc_id", "grade"], rows)
+    write_csv(path, frame_of([*QUERY_COLUMNS, "doc_id", "grade"], rows))
     return path
 
 

@@ -12,7 +12,7 @@ from tests.support.judgement_files import DICE, GRADES, LAYOUTS, PAIRS, QRELS, T
 from tuner import convert
 from tuner.errors import TunerError
 from tuner.judgements import QUERY_COLUMNS, Judgements, Query, as_judgements, query_cells, read_judgements
-from tuner.tables import write_csv
+from tuner.tables import frame_of, write_csv
 
 AWKWARD = (
     "query_id,query,doc_id,grade,fq,weight,group\n"
@@ -55,7 +55,7 @@ def test_a_sheet_of_further_pairs_joins_the_same_queries(write, name, resave):
         for query in reversed(before.queries)
         for doc_id, grade in (("-new", 2), ("still unrated", None))
     ]
-    write_csv(sheet := io.StringIO(), [*QUERY_COLUMNS, "doc_id", "grade", "title"], rows)
+    write_csv(sheet := io.StringIO(), frame_of([*QUERY_COLUMNS, "doc_id", "grade", "title"], rows))
     after = read_judgements([first, write(resave(sheet.getvalue()), "more.csv")])
     assert [query.grades for query in after.queries] == [{**grades, "-new": 2} for grades in before.grades]
     assert list(map(query_cells, after.queries)) == list(map(query_cells, before.queries))
@@ -75,7 +75,7 @@ def test_a_sheet_of_further_pairs_joins_the_same_queries(write, name, resave):
 def test_options_for_the_first_file_leave_a_further_sheet_alone(write, tmp_path, content, options):
     first, sheet = write(content), tmp_path / "more.csv"
     cells = query_cells(read_judgements(first, **options).queries[0])
-    write_csv(sheet, [*cells, "doc_id", "grade"], [[*cells.values(), "é", 0]], bom=True)
+    write_csv(sheet, frame_of([*cells, "doc_id", "grade"], [[*cells.values(), "é", 0]]), bom=True)
     grades = read_judgements([first, sheet], **options).grades[0]
     assert (grades["5"], grades["é"]) == (1, 0)
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from tuner.errors import TunerError
 from tuner.tables import (
     Source,
+    frame_of,
     parse_table,
     read_table,
     source,
@@ -292,7 +293,7 @@ def test_what_the_csv_module_writes_reads_back(rows, separator):
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.lists(CELL.filter(bool), min_size=1, max_size=6))
 def test_written_text_is_no_formula_and_reads_back(cells):
-    write_csv(stream := io.StringIO(), ["text", "n"], [(cell, -1) for cell in cells])
+    write_csv(stream := io.StringIO(), frame_of(["text", "n"], [(cell, -1) for cell in cells]))
     written = list(csv.reader(io.StringIO(stream.getvalue())))[1:]
     assert all(text[0] not in "=+-@" and number == "-1" for text, number in written)
     table = parse_table(Source("t", stream.getvalue().encode()), known=["text", "n"])

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tuner.files import write_whole
-from tuner.tables import write_csv
+from tuner.tables import frame_of, write_csv
 
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
@@ -14,7 +14,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
     path.write_text("earlier")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match=r"out\.csv"):
-        write_csv(path, ["a"], [[1]])
+        write_csv(path, frame_of(["a"], [[1]]))
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 

@@ -7,7 +7,7 @@ from tuner.judgements import Judgements, JudgementsLike, Query, as_judgements
 from tuner.judgements.checking import Check, find_problems
 from tuner.judgements.problems import Problem
 from tuner.progress import progress
-from tuner.solr.query_text import escape_syntax
+from tuner.solr.query_text import has_syntax
 
 if TYPE_CHECKING:
     from tuner.solr.client import Solr
@@ -32,7 +32,7 @@ def check(
     if not escape:
         problems += Problem.among(
             "solr_syntax",
-            [query.text for query in read.queries if query.text and escape_syntax(query.text) != query.text],
+            [query.text for query in read.searches if query.text and has_syntax(query.text)],
             "Queries with Solr syntax. They go as written; if your application escapes it, give --escape.",
         )
     if solr is None:

@@ -1,12 +1,11 @@
 """Write judgements in another format."""
 
-import io
 from pathlib import Path
 
 from tuner.errors import TunerError, log, suggest
 from tuner.files import check_output, write_whole
 from tuner.judgements import Judgements, JudgementsLike, as_judgements
-from tuner.judgements.writing import qrels_lines, topics_lines, write_plain
+from tuner.judgements.writing import plain_text, qrels_text, topics_text
 from tuner.progress import progress
 from tuner.tables import FilePath
 
@@ -23,22 +22,16 @@ def convert(
     read = as_judgements(judgements)
     if topics is not None:
         read.require_text()
-    stream = io.StringIO()
     with progress("Converting judgements"):
-        if to == "csv":
-            write_plain(read, stream)
-        else:
-            stream.writelines(qrels_lines(read))
-    texts = "".join(topics_lines(read))
+        converted = plain_text(read) if to == "csv" else qrels_text(read)
+        texts = topics_text(read)
     if to == "trec" and texts and topics is None:
         if out is None or (Path(out).exists() and not Path(out).is_file()):
             log.warning("Qrels hold no query text. Give --topics FILE to write it too.")
         else:
             topics = Path(out).with_suffix(".topics.tsv")
-    _write(
-        [(path, text) for path, text in ((out, stream.getvalue()), (topics, texts)) if path is not None], read
-    )
-    return stream.getvalue()
+    _write([(path, text) for path, text in ((out, converted), (topics, texts)) if path is not None], read)
+    return converted
 
 
 def _write(outputs: list[tuple[FilePath, str]], read: Judgements) -> None:

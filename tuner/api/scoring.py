@@ -105,7 +105,7 @@ class Scoring:
             cure = f" {hint}" if 2 * len(empty) > answered else ""
             log.warning(
                 f"{name}: no results for {len(empty):,} of {answered:,} judged queries, such as "
-                f"{shown(self.judgements.label(empty[0]))}. They score 0.{cure}"
+                f"{shown(self.judgements.searches[empty[0]].label)}. They score 0.{cure}"
             )
         if len(empty) < answered and not len(graded.grades.grades):
             log.warning(

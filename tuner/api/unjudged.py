@@ -5,7 +5,7 @@ from typing import TextIO
 
 from tuner.errors import TunerError
 from tuner.judgements import QUERY_COLUMNS, query_cells
-from tuner.tables import write_csv
+from tuner.tables import frame_of, write_csv
 from tuner.tuning.result import Run
 from tuner.tuning.run_folder import load_run
 from tuner.tuning.unjudged import UnjudgedPair, rank_unjudged
@@ -30,5 +30,5 @@ def unjudged(
     if out is not None:
         rows = [query_cells(pair.query) | {"title": pair.title, "doc_id": pair.doc_id} for pair in pairs]
         header = [name for name in _HEADER if name in _FOR_THE_READER or any(row[name] for row in rows)]
-        write_csv(out, header, ([row.get(name) for name in header] for row in rows), bom=True)
+        write_csv(out, frame_of(header, ([row.get(name) for name in header] for row in rows)), bom=True)
     return pairs

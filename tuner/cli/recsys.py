@@ -219,7 +219,7 @@ def recommend(out: str | None, as_json: bool, **options: Any) -> None:
         check_output(out, [options[table] for table in ("ratings", "history", "items")])
     lists = make_lists(**options)
     if out or not as_json:
-        write_csv(out or sys.stdout, lists.table.columns, lists.table.iter_rows())
+        write_csv(out or sys.stdout, lists.table)
     if as_json:
         print_json(lists.to_dict())
 

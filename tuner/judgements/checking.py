@@ -27,12 +27,12 @@ class Check:
 
 
 def find_problems(judgements: Judgements) -> list[Problem]:
-    queries = judgements.queries
+    queries, judged = judgements.searches, judgements.judged()
     return [
         *judgements.reading.problems,
         *Problem.among(
             "no_relevant_document",
-            [query.label for query in queries if max(query.grades.values(), default=0) <= 0],
+            [queries[at].label for at in np.flatnonzero(judged.count(judged.grades > 0) == 0)],
             "Queries without a relevant document. They always score 0: judge more, or remove them.",
         ),
         *Problem.among(

@@ -56,17 +56,17 @@ class Judgements:
     @cached_property
     def queries(self) -> tuple[Query, ...]:
         return tuple(
-            replace(query, grades=grades) for query, grades in zip(self._searches, self.grades, strict=True)
+            replace(query, grades=grades) for query, grades in zip(self.searches, self.grades, strict=True)
         )
 
     @cached_property
-    def _searches(self) -> Sequence[Query]:
-        """The queries, perhaps without their grades."""
+    def searches(self) -> Sequence[Query]:
+        """The queries, perhaps without their grades, and so quicker to make than `queries`."""
         return self.queries
 
     @cached_property
     def ids(self) -> tuple[str, ...]:
-        return tuple(query.id for query in self._searches)
+        return tuple(query.id for query in self.searches)
 
     @cached_property
     def grades(self) -> Sequence[Mapping[str, float]]:
@@ -74,11 +74,11 @@ class Judgements:
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
-        return np.array([query.weight for query in self._searches], dtype=np.float64)
+        return np.array([query.weight for query in self.searches], dtype=np.float64)
 
     @cached_property
     def groups(self) -> tuple[str, ...]:
-        return tuple(query.group for query in self._searches)
+        return tuple(query.group for query in self.searches)
 
     @cached_property
     def pairs(self) -> "pl.DataFrame":
@@ -97,7 +97,7 @@ class Judgements:
     def _judged(self) -> Judged:
         distinct = self._distinct
         again = [
-            (at, self.grades[at][doc]) for at, query in enumerate(self._searches) for doc in query.repeated
+            (at, self.grades[at][doc]) for at, query in enumerate(self.searches) for doc in query.repeated
         ]
         if not again:
             return distinct
@@ -123,10 +123,6 @@ class Judgements:
         """Every file that these were read from, with that of their texts."""
         return [name for name in (*self.reading.files, self.reading.options.get("queries")) if name]
 
-    def label(self, position: int) -> str:
-        """One query's label, without the cost of making `queries`."""
-        return self._searches[position].label
-
     def take(self, indices: ArrayLike) -> "Judgements":
         """Some of the queries, by position or by mask. They keep the whole set's scale of grades."""
         chosen = np.asarray(indices)
@@ -137,7 +133,7 @@ class Judgements:
 
     def require_text(self) -> None:
         """Searching needs every query's words, which qrels lack."""
-        bare = [query.id for query in self._searches if query.text is None]
+        bare = [query.id for query in self.searches if query.text is None]
         if bare:
             raise TunerError(
                 f"{', '.join(self.reading.files) or 'judgements'}: {len(bare):,} of {len(self):,} queries "
@@ -160,7 +156,7 @@ class Tabulated(Judgements):
     def __init__(
         self, searches: Sequence[Query], pairs: "pl.DataFrame", format: str, reading: Reading
     ) -> None:
-        self._searches, self.pairs, self.format, self.reading = searches, pairs, format, reading
+        self.searches, self.pairs, self.format, self.reading = searches, pairs, format, reading
         offsets = np.searchsorted(pairs["query"].to_numpy(), np.arange(len(searches) + 1))
         self._distinct = Judged(pairs["grade"].to_numpy(), offsets)
         if isinstance(searches, BareQueries):
@@ -188,7 +184,7 @@ class _Nested(Judgements):
             raise TunerError("The judgements hold no rating. Give them as {query: {doc id: grade}}.")
 
     @cached_property
-    def _searches(self) -> Sequence[Query]:
+    def searches(self) -> Sequence[Query]:
         return [Query(key, key) for key in self.ids]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
 QUERY_COLUMNS = ("query_id", "query", "fq", "params", "weight", "group")
+_NOT_IN_A_WORD = re.compile(r"^#|\s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,7 @@ class Query:
 
     def __post_init__(self) -> None:
         if not self.group:
-            object.__setattr__(self, "group", spelling_key(self.text) if self.text else self.id)
+            object.__setattr__(self, "group", default_group(self.id, self.text))
 
     @property
     def label(self) -> str:
@@ -53,6 +54,10 @@ def spelling_key(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def default_group(query_id: str, text: str | None) -> str:
+    return spelling_key(text) if text else query_id
+
+
 def query_cells(query: Query) -> dict[str, str | float | None]:
     """A query's cells in a plain file, under `QUERY_COLUMNS`. Rows with them read back as this query."""
     first_filter, *more_filters = query.filters or (None,)
@@ -64,7 +69,8 @@ def query_cells(query: Query) -> dict[str, str | float | None]:
 
 
 def encode_params(params: Iterable[tuple[str, str]]) -> str | None:
-    return urlencode(list(params), safe=",:/$*^", quote_via=quote) or None
+    pairs = list(params)
+    return urlencode(pairs, safe=",:/$*^", quote_via=quote) if pairs else None
 
 
 def parse_request(fq: str | None, params: str | None) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
@@ -76,4 +82,4 @@ def parse_request(fq: str | None, params: str | None) -> tuple[tuple[str, ...], 
 
 def trec_word(query_id: str) -> str:
     """A query's id as one word of a TREC file: white space and a leading # (a comment) are %-coded."""
-    return re.sub(r"^#|\s", lambda found: quote(found[0]), query_id)
+    return _NOT_IN_A_WORD.sub(lambda found: quote(found[0]), query_id.replace(" ", "%20"))

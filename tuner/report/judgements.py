@@ -34,8 +34,7 @@ def check_text(check: Check) -> str:
         notes.append(f"from {summary['ratings']:,} ratings, combined by {summary['combine']}")
     if summary["unrated"]:
         notes.append(f"{summary['unrated']:,} unrated left out")
-    first = check.judgements.queries[0]
-    doc_id, grade = next(iter(first.grades.items()))
+    first, (_, doc_id, grade) = check.judgements.searches[0], check.judgements.pairs.row(0)
     facts = {
         "Format": summary["format"],
         "Queries": f"{summary['queries']:,} (groups: {summary['groups']:,})",

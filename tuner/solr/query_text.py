@@ -6,6 +6,10 @@ _SYNTAX = re.compile(r'[\\+\-!():^\[\]"{}~*?|&/]|(?<!\S)(?:AND|OR|NOT)(?!\S)')
 _MACRO = re.compile(r"\$\{[^}]*\}*")
 
 
+def has_syntax(text: str) -> bool:
+    return _SYNTAX.search(text) is not None
+
+
 def escape_syntax(text: str) -> str:
     """The text with Solr's operators made plain, and its words still apart."""
     return _SYNTAX.sub(r"\\\g<0>", text)

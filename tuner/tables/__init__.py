@@ -11,12 +11,14 @@ from tuner.tables.records import is_json_lines
 from tuner.tables.source import FilePath, Source, open_source
 from tuner.tables.table import Table, name_key
 from tuner.tables.words import parse_words
-from tuner.tables.writing import unguard_formulas, write_csv
+from tuner.tables.writing import csv_text, frame_of, unguard_formulas, write_csv
 
 __all__ = [
     "FilePath",
     "Source",
     "Table",
+    "csv_text",
+    "frame_of",
     "is_json_lines",
     "name_key",
     "open_source",

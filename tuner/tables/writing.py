@@ -1,10 +1,6 @@
 """CSV whose text stays text in a spreadsheet."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from os import PathLike
 from typing import TextIO
 
@@ -15,26 +11,31 @@ from tuner.tables.source import FilePath
 
 # Apostrophes already in front gain one too, so that taking one off restores every text.
 _FORMULA = r"'*\s*[=+\-@]|'*[\t\r]"
-_STARTS_FORMULA = re.compile(_FORMULA).match
 
 
-def write_csv(
-    target: FilePath | TextIO, header: Sequence[str], rows: Iterable[Sequence[object]], *, bom: bool = False
-) -> None:
-    """Write rows to a path (as UTF-8) or an open stream. None is a blank cell.
+def frame_of(header: Sequence[str], rows: Iterable[Sequence[object]]) -> pl.DataFrame:
+    return pl.DataFrame(list(rows), header, orient="row", infer_schema_length=None, strict=False)
 
-    Text that a spreadsheet would run as a formula gets an apostrophe in front, which `unguard_formulas`
-    takes off. Excel needs the `bom` to show accents, so ask for it in a file that people will edit.
-    """
+
+def csv_text(table: pl.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front; see `unguard_formulas`."""
+    guarded = (_guarded(cells) if cells.dtype == pl.String else cells for cells in table)
+    header = _guarded(pl.Series(table.columns))
+    return pl.DataFrame(dict(zip(header, guarded, strict=True))).write_csv(float_scientific=False)
+
+
+def write_csv(target: FilePath | TextIO, table: pl.DataFrame, *, bom: bool = False) -> None:
+    """Write to a path, as UTF-8, or an open stream. Excel needs the `bom` to show accents."""
     if isinstance(target, str | PathLike):
-        text = io.StringIO()
-        write_csv(text, header, rows)
-        write_whole(target, text.getvalue().encode("utf-8-sig" if bom else "utf-8"))
-        return
-    csv.writer(target, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and _STARTS_FORMULA(cell) else cell for cell in row]
-        for row in chain([header], rows)
-    )
+        write_whole(target, csv_text(table).encode("utf-8-sig" if bom else "utf-8"))
+    else:
+        target.write(csv_text(table))
+
+
+def _guarded(cells: pl.Series) -> pl.Series:
+    if cells.str.contains(f"^({_FORMULA}|$)").any():
+        return cells.str.replace(f"^({_FORMULA})", "'$1").replace("", None)
+    return cells
 
 
 def unguard_formulas(cells: pl.Series) -> pl.Series:

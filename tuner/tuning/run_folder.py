@@ -10,7 +10,6 @@ import msgspec
 from tuner.errors import TunerError
 from tuner.files import write_whole
 from tuner.progress import progress
-from tuner.tables import write_csv
 from tuner.tuning.result import Run, Setup
 
 FORMAT_VERSION = 1
@@ -72,30 +71,18 @@ def is_finished(folder: Path) -> bool:
 
 def save_run(run: Run) -> None:
     """Write the tables for people, then the result, whose presence marks the run as finished."""
-    write_csv(
-        run.path / "queries.csv",
-        ["side", "fold", "query_id", "query", "group", "weight", "baseline", "tuned"],
-        (
-            [
-                name,
-                one.fold,
-                query.id,
-                query.text,
-                query.group,
-                query.weight,
-                one.baseline_score,
-                one.tuned_score,
-            ]
-            for name, side in (("train", run.train), ("test", run.test))
-            for one in side.outcomes
-            for query in [one.query]
-        ),
+    from tuner.tables import frame_of, write_csv  # opening a run should not wait for polars
+
+    queries = (
+        [name, one.fold, query.id, query.text, query.group, query.weight, one.baseline_score, one.tuned_score]
+        for name, side in (("train", run.train), ("test", run.test))
+        for one in side.outcomes
+        for query in [one.query]
     )
-    write_csv(
-        run.path / "trials.csv",
-        ["trial", "score", *run.search.settings],
-        zip(count(1), run.search.scores, *run.search.settings.values()),
-    )
+    header = ["side", "fold", "query_id", "query", "group", "weight", "baseline", "tuned"]
+    write_csv(run.path / "queries.csv", frame_of(header, queries))
+    trials = zip(count(1), run.search.scores, *run.search.settings.values())
+    write_csv(run.path / "trials.csv", frame_of(["trial", "score", *run.search.settings], trials))
     write_whole(run.path / _RESULT, msgspec.json.encode(_Stored(FORMAT_VERSION, replace(run, folder=""))))
 
 
