@@ -2,11 +2,12 @@
 
 import json
 
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
 from tests.support.recsys import halves, pairs, random_ratings
-from tuner import evaluate_recommenders
+from tuner import TunerError, evaluate_recommenders, recommend
 from tuner.cli.main import main
 from tuner.cli.recsys import recsys
 from tuner.optimize import OPTIMIZERS
@@ -103,3 +104,26 @@ def test_an_output_never_overwrites_an_input(run, tmp_path, line):
     before = (tmp_path / "ratings.csv").read_bytes()
     assert "already an input" in run(line, status=1)
     assert (tmp_path / "ratings.csv").read_bytes() == before
+
+
+class _Everything:
+    def recommend(self, user, history, k):
+        return list("abcde")[:k]
+
+
+@pytest.mark.parametrize("model", ["popular", "ease", _Everything()])
+def test_an_item_rated_low_is_not_recommended_and_its_user_is_served(model):
+    rows = [("fan", item, 5) for item in "abcd"] + [("picky", "a", 5), ("picky", "b", 2), ("sour", "a", 1)]
+    ratings = pl.DataFrame([*rows, ("other", "e", 4)], ["user", "item", "rating"], orient="row")
+    lists = recommend(ratings, model, min_rating=4).table
+    assert set(lists.filter(user="picky")["item"]) == set("cde")
+    assert set(lists.filter(user="sour")["item"]) == set("bcde")
+
+
+def test_lists_of_no_known_item_are_refused_and_not_scored_zero():
+    train, test, lists = (
+        pl.DataFrame({"user": ["u", "v"], "item": items})
+        for items in (["a", "b"], ["b", "a"], ["a b", "b a"])
+    )
+    with pytest.raises(TunerError, match='no interaction has, such as "a b"'):
+        evaluate_recommenders(train=train, test=test, recommendations=lists)

@@ -135,3 +135,8 @@ def test_rounding_never_belies_a_figure():
         "0.000",
     ]
     assert [percent(share) for share in (0, 0.0001, 0.5, 0.9999, 1)] == ["0%", "0.1%", "50%", "99.9%", "100%"]
+
+
+def test_a_long_function_never_breaks_between_a_sign_and_its_number():
+    for length in range(40, 70):
+        assert "-0.034)" in shown(made_up_run(params={"boost": f"pow(sum(1,{'x' * length}),-0.034)"}))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tuner.judgements import Judgements, JudgementsLike, Query, as_judgements
+from tuner.judgements import Judgements, JudgementsLike, as_judgements
 from tuner.judgements.checking import Check, find_problems
 from tuner.judgements.problems import Problem
 from tuner.progress import progress
@@ -68,26 +68,21 @@ def _missing_documents(read: Judgements, searcher: "Searcher") -> list[Problem]:
 
 
 def _failing_queries(read: Judgements, searcher: "Searcher") -> list[Problem]:
-    from tuner.solr.client import QueryRejected
-
-    def count_matches(query: Query) -> int | QueryRejected:
-        try:
-            return searcher.rank(query, {}, 0).found
-        except QueryRejected as rejection:
-            return rejection
-
-    worded = [query for query in read.queries if query.text is not None]
-    outcomes = list(zip(worded, searcher.solr.map(count_matches, worded, "Sending each query"), strict=True))
-    rejected = [(query, found) for query, found in outcomes if isinstance(found, QueryRejected)]
+    worded = [query for query in read.searches if query.text is not None]
+    answers = searcher.solr.map(
+        lambda query: searcher.rank_or_reason(query, {}, 0), worded, "Sending each query"
+    )
+    outcomes = list(zip(worded, answers, strict=True))
+    rejected = [(query, reason) for query, reason in outcomes if isinstance(reason, str)]
     return [
         *Problem.among(
             "no_results",
-            [query.label for query, found in outcomes if found == 0],
+            [query.label for query, hits in outcomes if not isinstance(hits, str) and not hits.found],
             "Queries that find nothing. They score 0; give your application's defType and qf as --param.",
         ),
         *Problem.among(
             "rejected_queries",
             [query.label for query, _ in rejected],
-            f"Queries that Solr refuses. The first: {rejected and rejected[0][1]}",
+            f"Queries that Solr refuses. The first: {rejected and rejected[0][1]}.",
         ),
     ]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,7 +41,8 @@ def compare(
 
     A system is any run that `evaluate` takes, a tuning run or its folder, request parameters as a mapping
     or a JSON file, or the word "baseline" for what the handler does today. Settings are laid over `params`
-    and searched on `solr`, by default the collection of the first tuning run among the systems.
+    and searched on `solr`. A tuning run brings its own collection, handler and parameters as defaults, and
+    the first run's serve the systems that are no runs.
     `connect(url, handler)` makes the client for a URL.
     """
     named = name_systems(systems)
@@ -61,19 +63,20 @@ def compare(
         from tuner.solr.search import open_searcher
 
         scoring.judgements.require_text()
-        shared = dict(params or {})
-        if setup := next((settings.setup for settings in live.values() if settings.setup), None):
-            solr, handler = solr or setup.solr_url, handler or setup.handler
-            escape, id_field = escape or setup.options.escape, id_field or setup.options.id_field
-            shared = setup.options.params | shared
-        if solr is None:
-            raise TunerError(
-                f"{next(iter(live))} holds settings, which must be searched. Name the collection with --solr."
-            )
-        client = (connect or Solr)(solr, handler or HANDLER) if isinstance(solr, str) else solr
-        now = int(time.time() * 1000)
+        first_setup = next((settings.setup for settings in live.values() if settings.setup), None)
+        open_client, now = cache(connect or Solr), int(time.time() * 1000)
         for name, settings in live.items():
-            searcher = open_searcher(client, shared | settings.params, id_field, escape, now)
+            setup = settings.setup or first_setup
+            place = solr or (setup and setup.solr_url)
+            if not place:
+                raise TunerError(
+                    f"{name} holds settings, which must be searched. Name the collection with --solr."
+                )
+            if isinstance(place, str):
+                place = open_client(place, handler or (setup.handler if setup else HANDLER))
+            sent = (setup.options.params if setup else {}) | dict(params or {}) | settings.params
+            key = id_field or (setup.options.id_field if setup else None)
+            searcher = open_searcher(place, sent, key, escape or bool(setup and setup.options.escape), now)
             graded[name], _ = scoring.search(searcher, name)
     kept = np.logical_and.reduce([one.answered for one in graded.values()])
     evaluations = {name: scoring.evaluate(graded[name], kept) for name in named}

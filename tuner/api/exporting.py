@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from tuner.errors import TunerError, log, suggest
-from tuner.solr.export_formats import DEFAULT_FORMAT, DEFAULT_PARAMSET, FORMATS, Exported
+from tuner.solr.export_formats import DEFAULT_FORMAT, DEFAULT_PARAMSET, FOR_THE_SERVER, FORMATS, Exported
+from tuner.solr.params import APPLICATIONS_OWN
 from tuner.tuning.result import Run
 from tuner.tuning.run_folder import load_run
 
@@ -21,4 +22,12 @@ def export(run: Run | str | Path, format: str = DEFAULT_FORMAT, *, paramset: str
         log.warning(
             "The verdict is keep: held-out queries do not show that these settings beat the baseline."
         )
-    return FORMATS[format](Exported(loaded.params, loaded.setup.solr_url, loaded.setup.handler, paramset))
+    params, setup = loaded.params, loaded.setup
+    if format in FOR_THE_SERVER:
+        own = {
+            name for name, value in setup.baseline.sent.items() if params.get(name) == value
+        } & APPLICATIONS_OWN
+        params = {name: value for name, value in params.items() if name not in own}
+    if still_sent := [name for name in setup.baseline.sent if name not in params]:
+        log.info(f"The application must go on sending: {', '.join(still_sent)}.")
+    return FORMATS[format](Exported(params, setup.solr_url, setup.handler, paramset))

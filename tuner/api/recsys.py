@@ -87,7 +87,7 @@ def evaluate_recommenders(
         check_output(report, [*tables.values(), items, *(data for _, data in outside)])
     inputs = read_inputs(tables, columns, items, min_rating, min_items, listed)
     for place, ((name, _), rows) in enumerate(zip(outside, inputs.listed, strict=True)):
-        systems.append(FileSystem.matching(name, rows, place >= len(lists), inputs["test"]))
+        systems.append(FileSystem.matching(name, rows, place >= len(lists), inputs))
     rules = _rules(inputs, convention, relevant_from, min_rating, primitive, periods, seed)
     if ratings is None:
         cut, description = [inputs.fold()], _GIVEN

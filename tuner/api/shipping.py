@@ -11,10 +11,10 @@ from tuner.errors import TunerError, log
 from tuner.quoting import listed
 from tuner.solr.baseline import Baseline, read_baseline
 from tuner.solr.change import Change, edited_since, is_unmade, make_change, plan_change, undo_change
-from tuner.solr.client import Solr
+from tuner.solr.client import Solr, as_solr
 from tuner.solr.cluster import find_reach
 from tuner.solr.handler_config import paramset_names, read_paramsets
-from tuner.solr.params import Params, differing, first, values
+from tuner.solr.params import APPLICATIONS_OWN, Params, differing, first, values
 from tuner.solr.ranking_check import RankingCheck
 from tuner.solr.schema import read_schema
 from tuner.solr.search import Searcher
@@ -25,8 +25,6 @@ Confirm = Callable[[Change], bool]
 
 CHECKED_QUERIES = 200
 CHECKED_RESULTS = 10
-# These say what one application wants to see, and never move into a handler that others use.
-_APPLICATIONS_OWN = {"fq", "fl", "rows", "start", "wt", "useParams"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def apply(
     run = load_run(run)
     if paramset is not None and not re.fullmatch(r"[\w.-]+", paramset, re.ASCII):
         raise TunerError(f'"{paramset}" cannot name a paramset. Use letters, digits, "_", "-" and ".".')
-    client = solr if isinstance(solr, Solr) else Solr(solr or run.setup.solr_url, run.setup.handler)
+    client = as_solr(solr or run.setup.solr_url, run.setup.handler)
     baseline = read_baseline(client, run.setup.baseline.sent)
     reach = find_reach(client, baseline.cloud)
     split = _split(run, client, baseline)
@@ -105,7 +103,7 @@ def rollback(
     """
     applied = AppliedChanges(run.path if isinstance(run, Run) else Path(run))
     last = applied.last()
-    client = solr if isinstance(solr, Solr) else Solr(solr or last.solr_url, last.handler)
+    client = as_solr(solr or last.solr_url, last.handler)
     change = applied.last(client.url)
     client = client.at(client.url, change.handler)
     edited = edited_since(client, change)
@@ -139,7 +137,7 @@ def _split(run: Run, client: Solr, baseline: Baseline) -> _Split:
         # The application must stop sending these, so the handler takes over all of its ranking parameters.
         own = differing(run.params, read_baseline(client).defaults)
         written = [
-            name for name in run.params if name in own and (name in tuned or name not in _APPLICATIONS_OWN)
+            name for name in run.params if name in own and (name in tuned or name not in APPLICATIONS_OWN)
         ]
     if fixed := [name for name in tuned if name in baseline.invariants]:
         raise TunerError(
@@ -187,6 +185,8 @@ def _objections(run: Run, baseline: Baseline, split: _Split, change: Change, sha
         found.append(
             f"defType would change from {first(change.old, 'defType', 'lucene')} to {change.new['defType']}"
         )
+    if frozen := [name for name in change.new if name in baseline.macros]:
+        found.append(f"constants would replace the macros in the handler's {', '.join(frozen)}")
     if split.contested:
         names = ", ".join(split.contested)
         found.append(f"the application sends {names} itself (--param), and must stop for the change to work")

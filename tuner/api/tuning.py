@@ -63,7 +63,7 @@ def tune(
         fields=_names(fields),
         knobs=_names(knobs),
         knob_settings={name: _as_stored(table) for name, table in (knob_settings or {}).items()},
-        params=as_params(params),
+        params=client.keep_secrets(as_params(params)),
         escape=escape,
         id_field=id_field,
         optimizer=optimizer.lower(),
@@ -103,6 +103,7 @@ def tune(
             log.info(f"{resume} had already finished.")
             return _reported(load_run(resume))
     chosen = choose_knobs(searcher, options.fields, options.knobs, options.knob_settings)
+    preflight.warn_of_own_params(judged, chosen)
     preflight.check_ids(searcher, Judgements((*judged.queries, *test.queries)) if test else judged)
     first_baseline = preflight.sample_baseline(searcher, judged.queries, depth_of(objective))
     folder = Path(resume) if resume else new_folder(out, Path("runs", client.collection))
@@ -131,7 +132,7 @@ def validate(
     tuned = load_run(run)
     require_unused(out)
     setup = tuned.setup
-    client = solr if isinstance(solr, Solr) else Solr(solr or setup.solr_url, setup.handler)
+    client = as_solr(solr or setup.solr_url, setup.handler)
     return _reported(validate_run(tuned, client, as_judgements(judgements), out))
 
 

@@ -5,6 +5,7 @@ import sys
 import click
 
 from tuner.cli.options import json_option, print_json
+from tuner.cli.solr_options import Connect, connection_options, url_option
 from tuner.errors import log
 
 
@@ -14,8 +15,15 @@ from tuner.errors import log
     "--out", type=click.Path(), metavar="FILE", help="Write the CSV here, and not to standard output."
 )
 @click.option("--limit", type=click.IntRange(min=1), default=200, help="How many pairs to list.")
+@click.option(
+    "--show", default="", metavar="A,B", help="Stored fields to fetch from Solr and put beside the title."
+)
+@url_option(required=False, help="Where --show reads them.  [default: the run's collection]")
+@connection_options
 @json_option
-def unjudged(run: str, out: str | None, limit: int, as_json: bool) -> None:
+def unjudged(
+    run: str, out: str | None, limit: int, show: str, solr: str | None, connect: Connect, as_json: bool
+) -> None:
     """List the unjudged documents most likely to change a run's verdict.
 
     Fill in the CSV's grade column, and give the file to `tuner tune` as a further --judgements.
@@ -25,8 +33,11 @@ def unjudged(run: str, out: str | None, limit: int, as_json: bool) -> None:
       tuner unjudged runs/films-1 --out to-judge.csv
     """
     from tuner.api.unjudged import unjudged as list_unjudged
+    from tuner.tuning.run_folder import load_run
 
-    pairs = list_unjudged(run, out or (None if as_json else sys.stdout), limit)
+    tuned = load_run(run)
+    client = connect(solr or tuned.setup.solr_url, tuned.setup.handler) if show else None
+    pairs = list_unjudged(tuned, out or (None if as_json else sys.stdout), limit, show=show, solr=client)
     if as_json:
         listed = [
             {"query_id": pair.query.id, "query": pair.query.text}

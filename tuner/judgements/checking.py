@@ -32,7 +32,7 @@ def find_problems(judgements: Judgements) -> list[Problem]:
         *judgements.reading.problems,
         *Problem.among(
             "no_relevant_document",
-            [queries[at].label for at in np.flatnonzero(judged.count(judged.grades > 0) == 0)],
+            [queries[at].label for at in np.flatnonzero(judged.count(judged.grades > 0) == 0).tolist()],
             "Queries without a relevant document. They always score 0: judge more, or remove them.",
         ),
         *Problem.among(

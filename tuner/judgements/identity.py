@@ -9,7 +9,14 @@ from typing import Any
 import polars as pl
 
 from tuner.errors import TunerError
-from tuner.judgements.query import QUERY_COLUMNS, BareQueries, Query, parse_request, spelling_key
+from tuner.judgements.query import (
+    QUERY_COLUMNS,
+    SHEET_COLUMNS,
+    BareQueries,
+    Query,
+    parse_request,
+    spelling_key,
+)
 from tuner.judgements.ratings import Ratings, as_typed
 from tuner.quoting import shown
 
@@ -150,7 +157,7 @@ class QueryRegister:
             return self._update(twin, entry)
         if resaved and entry.query_id and entry.resaved in resaved:
             return resaved[entry.resaved]
-        if resaved and set(QUERY_COLUMNS) <= set(entry.file.rows.columns):  # a sheet that tuner wrote
+        if resaved and set(SHEET_COLUMNS) <= set(entry.file.rows.columns):  # a sheet that tuner wrote
             self.unmatched.append(str(entry.query or entry.query_id))
         entry.position = len(self._entries)
         self._entries.append(entry)

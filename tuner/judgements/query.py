@@ -7,6 +7,8 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
 QUERY_COLUMNS = ("query_id", "query", "fq", "params", "weight", "group")
+# Those that a sheet of unjudged pairs always has, by which it is known.
+SHEET_COLUMNS = ("query_id", "query", "weight", "group")
 _NOT_IN_A_WORD = re.compile(r"^#|\s")
 
 

@@ -20,6 +20,8 @@ class Inputs:
     """By role, such as "train". A table that was not given is absent."""
     listed: list[Listed]
     items: Items | None
+    unfiltered: dict[str, Interactions]
+    """`tables` before --min-rating and --min-items."""
 
     def __getitem__(self, role: str) -> Interactions:
         """A table that was not given has no rows."""
@@ -74,9 +76,10 @@ def read_inputs(
     _warn_of_lookalikes("item", shared[0].item_ids)
     if described:
         _check_described(described, list(tables.values()))
-    tables = _positives(dict(zip(tables, shared, strict=False)), min_rating, min_items)
+    unfiltered = dict(zip(tables, shared, strict=False))
+    tables = _positives(unfiltered, min_rating, min_items)
     renumbered = [replace(part, rows=rows) for part, rows in zip(listed, shared[len(tables) :], strict=False)]
-    return Inputs(tables, renumbered, described)
+    return Inputs(tables, renumbered, described, unfiltered)
 
 
 def _warn_of_lookalikes(role: str, ids: pl.Series) -> None:

@@ -95,7 +95,7 @@ class ModelOutput(Output):
     @cached_property
     def ranked(self) -> Ranked:
         """One pass over every user's scores, a block of users at a time."""
-        task, users = self.task, self.task.users
+        task, users, barred = self.task, self.task.users, self.task.barred
         depth = self._request.within(len(users), users.item_count)
         lists, best = np.empty((len(users), depth), np.int32), np.empty((len(users), depth), np.float32)
         pair_scores, places = np.full(len(task.test), -np.inf), np.full(len(task.test), np.nan)
@@ -106,7 +106,8 @@ class ModelOutput(Output):
             if scores.shape != (len(some), some.item_count) or np.isnan(scores.max()):
                 raise TunerError(f"{self._name} gave no number for some users and items. Check its settings.")
             scores[some.lengths == 0] = task.holders[task.catalogue] / len(task.train)  # as `popular` does
-            scores[some.owners, some.items] = -np.inf
+            for seen in (some, *(part.take(block) for part in barred)):
+                scores[seen.owners, seen.items] = -np.inf
             columns, best[block] = best_columns(scores, depth)
             lists[block] = np.where(columns == EMPTY, EMPTY, task.catalogue[columns])
             pairs = np.arange(task.test_starts[block.start], task.test_starts[block.stop])

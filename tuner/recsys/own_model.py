@@ -70,8 +70,10 @@ class OwnOutput(Output):
             for owner, user in enumerate(self._users):
                 history = histories[starts[owner] : starts[owner + 1]].tolist()
                 seen = set(history)
+                for part in task.barred:
+                    seen.update(self._item_ids[task.catalogue[part.take(slice(owner, owner + 1)).items]])
                 # Asking for more leaves a full list even if the model does not leave the history out.
-                offered = dict.fromkeys(self._recommend(user, history, depth + len(history)))
+                offered = dict.fromkeys(self._recommend(user, history, depth + len(seen)))
                 kept = list(islice((item for item in offered if item not in seen), depth))
                 listed += kept
                 lengths[owner] = len(kept)

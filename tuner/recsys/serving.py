@@ -21,15 +21,15 @@ def serve(system: System, inputs: Inputs, users: Sequence[str], k: int, seed: in
     """Lists for `users`; by default for those in the history, or else for everyone."""
     started = time.perf_counter()
     train, history = inputs["ratings"], inputs["history"]
-    present = (history if "history" in inputs.tables else train).users
+    present = inputs.unfiltered.get("history", inputs.unfiltered["ratings"]).users
     served = (
         np.unique(numbers_of(pl.Series(users), train.user_ids))
         if users
         else np.flatnonzero(np.bincount(present))
     )
-    if not len(served):
-        raise TunerError("--min-rating and --min-items leave none of the history rows. Lower them.")
-    task = Task(Fold(train, history, train.take(slice(0))), served)
+    # An item that someone rated low is not new to them.
+    filtered = [rows for role, rows in inputs.unfiltered.items() if len(rows) > len(inputs[role])]
+    task = Task(Fold(train, history, train.take(slice(0))), served, filtered)
     if (strangers := served[task.users.lengths == 0]).size:
         example = train.user_ids[int(strangers[0])]
         log.warning(

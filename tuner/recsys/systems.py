@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tuner.errors import TunerError
-from tuner.recsys.interactions import Interactions
+from tuner.errors import TunerError, log
+from tuner.quoting import shown
+from tuner.recsys.inputs import Inputs
 from tuner.recsys.machine import require_memory
 from tuner.recsys.models import Model
 from tuner.recsys.outputs import ListedOutput, ModelOutput, Output, PredictedOutput, Request, Unfit
@@ -87,13 +88,22 @@ class FileSystem(System):
     predicts: bool
 
     @classmethod
-    def matching(cls, name: str, listed: Listed, predicts: bool, test: Interactions) -> "FileSystem":
+    def matching(cls, name: str, listed: Listed, predicts: bool, inputs: Inputs) -> "FileSystem":
         """Ids written another way would score 0 throughout, which is no result."""
+        test = inputs["test"]
         if not np.isin(listed.rows.users, test.users).any():
             example = test.user_ids[int(test.users[0])]
             raise TunerError(
                 f'{name} has none of the test users, such as "{example}". Write ids alike in both.'
             )
+        if not any(np.isin(listed.rows.items, rows.items).any() for rows in inputs.unfiltered.values()):
+            stranger = shown(test.item_ids[int(listed.rows.items[0])])
+            fault = f"{name} has only items that no interaction has, such as {stranger}."
+            cure = "Write ids alike in all the files, with a row for each user and item."
+            # The test items alone may all have been missed.
+            if "train" in inputs.tables:
+                raise TunerError(f"{fault} {cure}")
+            log.warning("%s %s", fault, cure)
         return cls(name, listed, predicts)
 
     def predicts_ratings(self, task: Task) -> bool:

@@ -1,5 +1,6 @@
 """One fold, arranged for models and metrics."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -32,8 +33,11 @@ class Task:
     number items by their place in it (a column); everything else uses the data set's numbers.
     """
 
-    def __init__(self, fold: Fold, served: NDArray | None = None) -> None:
-        self.fold = fold
+    def __init__(
+        self, fold: Fold, served: NDArray | None = None, barred: Sequence[Interactions] = ()
+    ) -> None:
+        """No list holds a pair of `barred`, although models do not learn from those."""
+        self.fold, self._barred = fold, barred
         self.user_ids, self.item_ids = fold.train.user_ids, fold.train.item_ids
         self.holders = np.bincount(fold.train.items, minlength=len(self.item_ids))
         self.catalogue = np.argsort(-self.holders, kind="stable")[: np.count_nonzero(self.holders)].astype(
@@ -87,6 +91,10 @@ class Task:
         if (rows[self.served] != NEW).all():
             return self.train if len(self.served) == len(self.train) else self.train.take(rows[self.served])
         return self._histories(self.known, self.served, rows[self.served])
+
+    @cached_property
+    def barred(self) -> list[Histories]:
+        return [self._histories(rows, self.served, self.served) for rows in self._barred]
 
     def test_rows(self, owners: NDArray, items: NDArray) -> NDArray:
         """Each pair's row in `test`, or -1."""

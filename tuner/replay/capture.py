@@ -4,9 +4,6 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from operator import itemgetter
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +11,7 @@ from numpy.typing import NDArray
 from tuner.judgements import Query
 from tuner.metrics import UNJUDGED
 from tuner.optimize.space import Floats
+from tuner.replay.answers import table_reader
 from tuner.replay.formula import Formula
 from tuner.replay.layout import Layout
 from tuner.replay.leaves import Pieces, has_patterns, look_up
@@ -27,6 +25,8 @@ from tuner.solr.search import Searcher
 _MOST_CELLS = 200_000
 _CANDIDATES_PER_REQUEST = 400
 _PARSE_ONLY: Params = {"debug": "query", "rows": "0", "distrib": "false", "fq": "-*:*"}
+# A formula takes these from the handler, and not from each parsed query.
+_FROM_THE_LAYOUT = ("tie", "bq", "bf", "boost")
 _CANDIDATE = re.compile(r"(?:\{!.*?\})?FunctionQuery\(query\((.*),def=0\.0\)\)", re.DOTALL)
 
 
@@ -53,24 +53,23 @@ class Capturer:
 
     def capture(self, query: Query, point: Floats, settings: Params, rows: int, depth: int) -> Capture:
         """`settings` are the parameters of `point`. At least `depth` rows are fetched, and `rows` if they fit."""
-        formula = self._formula(query, point)
+        formula, key = self._formula(query, point), self.searcher.schema.unique_key
         names = [f"c{number}_" for number in range(len(formula.leaves))]
         request = self.searcher.request(query, settings)
         request |= dict(zip(names, formula.leaves, strict=True))
         # One fl for each leaf: Solr copies the rest of a joined list for every entry, and runs out of memory.
-        request["fl"] = [self.searcher.schema.unique_key, "score", "[docid]"]
-        request["fl"] += [f"{name}:query(${name})" for name in names]  # type: ignore[operator]
+        request["fl"] = [key, "score", "[docid]", *(f"{name}:query(${name})" for name in names)]
         request["rows"] = str(max(depth, min(rows, _MOST_CELLS // (len(names) or 1))))
         if self._sharded:
             # Under global statistics, only this gives pseudo-fields the same ones as the score.
             request["distrib.singlePass"] = "true"
-        results = self.searcher.solr.search(request)["response"]
-        documents = results["docs"]
-        table = _table(documents, ["score", "[docid]", *names])
+        found, keys, table = self.searcher.solr.search_as(
+            request, table_reader(key, "score", "[docid]", *names)
+        )
         leaves = table[:, 2:].astype(np.float32)
         columns = formula.columns(leaves)
         owners, held = np.nonzero(columns)
-        ids = tuple(map(sys.intern, map(self.searcher.id_of, documents)))
+        ids = tuple(map(sys.intern, map(self.searcher.as_id, keys)))
         pool = Pool(
             ids,
             np.array([query.grades.get(doc_id, UNJUDGED) for doc_id in ids], np.float32),
@@ -81,16 +80,15 @@ class Capturer:
             formula.slots[held],
             columns[owners, held],
         )
-        return Capture(pool, table[:, 0].astype(np.float32), results["numFound"])
+        return Capture(pool, table[:, 0].astype(np.float32), found)
 
     def in_tie_order(self, query: Query, settings: Params, pool: Pool) -> Pool:
         """Across shards, or under a further sort, index order is not the order of ties: Solr is asked for it."""
         if not (pool.ids and (self._sharded or self._later_sort)):
             return pool
-        key = self.searcher.schema.unique_key
-        only_these = f"{{!terms f={key} separator='\\u001f' cache=false v=$tuner.ids}}"
+        only_these, listed = self.searcher.among(pool.ids)
         request = self.searcher.request(replace(query, filters=(*query.filters, only_these)), settings)
-        request |= {"tuner.ids": "\x1f".join(pool.ids), "fl": key, "rows": str(len(pool))}
+        request |= listed | {"fl": self.searcher.schema.unique_key, "rows": str(len(pool))}
         request |= {"sort": self._later_sort or "sum(0,0) asc", "distrib.singlePass": "true"}
         documents = self.searcher.solr.search(request)["response"]["docs"]
         places = {self.searcher.id_of(document): place for place, document in enumerate(documents)}
@@ -110,6 +108,8 @@ class Capturer:
         in_force = baseline.effective | request | baseline.invariants
         if reason := obstacle(baseline, request):
             raise Inexpressible(reason)
+        if own := [name for name, _ in query.params if name in _FROM_THE_LAYOUT]:
+            raise Inexpressible(f"a query's own {own[0]}")
         request |= _PARSE_ONLY
         debug = self.searcher.solr.search(request).get("debug", {})
         if debug.get("queryBoosting", {}).get("match"):
@@ -148,12 +148,3 @@ class Capturer:
             return inner and parse(inner[1], self._fields, typed, self._verbatim)
         except Inexpressible:
             return None
-
-
-def _table(documents: list[dict[str, Any]], names: list[str]) -> Floats:
-    try:
-        cells = np.fromiter(chain.from_iterable(map(itemgetter(*names), documents)), np.float64)
-    except KeyError:
-        # Some versions of Solr leave out a leaf that does not match.
-        cells = np.array([document.get(name, 0) for document in documents for name in names], np.float64)
-    return cells.reshape(len(documents), len(names))

@@ -1,5 +1,6 @@
 """The short view of a run that `tuner tune` and `tuner validate` print."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from rich.console import Console
@@ -38,6 +39,11 @@ class _Layout:
         return Text.assemble(
             (printable(content).encode(encoding, "backslashreplace").decode(encoding), style)
         )
+
+    def breakable(self, value: str) -> str:
+        """A function that is wider than a line breaks after a comma, and not between a sign and its number."""
+        parts = re.compile(rf".{{1,{self.room - 1}}},")
+        return re.sub(rf"\S{{{self.room + 1},}}", lambda word: parts.sub(r"\g<0> ", word[0]), value)
 
     def entry(self, label: str, items: Iterable[Text], style: str = "dim", wrap: bool = True) -> list[Text]:
         """Items beside a label in the margin; nothing where there are none."""
@@ -107,7 +113,7 @@ def _details(run: Run, layout: _Layout) -> Iterator[Text]:
     yield from layout.sentences("Left out", _first(left_out), "yellow")
     yield from layout.sentences("Drift", [words.drift(run)], "yellow")
     changed = [
-        layout.text(f"{sign} {change.name} = {value}", colour)
+        layout.text(f"{sign} {change.name} = {layout.breakable(value)}", colour)
         for change in words.changes(run.baseline_params, run.params)
         for sign, colour, values in (("-", "red", change.baseline), ("+", "green", change.tuned))
         for value in values

@@ -9,6 +9,7 @@ from tuner.solr.params import Params, differing, values
 from tuner.stats import Comparison
 from tuner.tuning.result import Run, Shift
 
+_CLOSE_AGREEMENT = 0.99
 _SIDES = {
     "holdout": ("Training", "Held out"),
     "cross-validation": ("Training (all)", "Cross-validated"),
@@ -86,6 +87,8 @@ def search(run: Run) -> str:
         scored = f"{trials}, with {queries(replay.queries)} replayed and {replay.live_queries:,} live."
     if replay.agreement is not None:
         scored += f" Replay matched Solr's top results for {percent(replay.agreement)} of queries."
+        if replay.agreement < _CLOSE_AGREEMENT:
+            scored += " It then got the documents that it lacked; the scores here are Solr's own."
     return scored
 
 
@@ -126,9 +129,11 @@ def next_steps(run: Run) -> list[tuple[str, str]]:
     judge = (f"tuner unjudged {folder}", "list the documents to judge next")
     if run.verdict == "ship":
         # A value that the application sends overrides the handler's, so that is where it must change.
-        sent = any(one.name in run.setup.baseline.sent for one in changes(run.baseline_params, run.params))
+        # `apply` also refuses to change the parser, or to replace a macro.
+        by_hand = {*run.setup.baseline.sent, *run.setup.baseline.macros, "defType"}
+        refused = any(one.name in by_hand for one in changes(run.baseline_params, run.params))
         export = (f"tuner export {folder}", "get the parameters for your application")
-        ship = export if sent else (f"tuner apply {folder}", "make the change")
+        ship = export if refused else (f"tuner apply {folder}", "make the change")
         return [judge, ship] if run.evidence.caveat else [ship]
     validate = (f"tuner validate {folder} --judgements FILE", "check on further queries")
     steps = [judge] if run.evidence.caveat or run.evidence.judged_share.tuned < 1 else []

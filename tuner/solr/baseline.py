@@ -7,7 +7,10 @@ from typing import Any
 from tuner.errors import TunerError, log
 from tuner.solr.client import QueryRejected, Refused, Solr
 from tuner.solr.cluster import explain_absence
+from tuner.solr.hidden import masked
 from tuner.solr.params import Params, as_params, first, pack, values
+
+Echo = dict[str, list[str]]
 
 # The probe's query. Where it turns up in another parameter, the handler has a `${q}` macro there.
 _WORD = "tunerprobe"
@@ -47,6 +50,8 @@ class Baseline:
     cloud: bool = False
     # A request that fans out passes the handler again on each shard, which may add the appends again.
     appends_twice: bool = False
+    # The stored text of each ranking default that holds a macro. `defaults` has what it expands to.
+    macros: Params = field(default_factory=dict)
 
     @property
     def effective(self) -> Params:
@@ -59,7 +64,7 @@ class Baseline:
 
 def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseline:
     """Read the handler's parameters. `params` are those that the application sends."""
-    sent = as_params(params)
+    sent = solr.keep_secrets(as_params(params))
     if "q" in sent:
         raise TunerError("The parameter q comes from each judged query. Leave it out of --param.")
     probe = {name: value for name, value in sent.items() if name not in _PROBE} | _PROBE
@@ -87,9 +92,26 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
         if name not in _PROBE and len(given) > len(added):
             defaults[name] = given[: len(given) - len(added)]
     twice = cloud and bool(appends.keys() & BOOSTS) and _shards_append_again(solr, probe)
-    baseline = Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud, twice)
+    macros = _read_macros(solr, probe, defaults, "defType" in invariants)
+    baseline = Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud, twice, macros)
     _warn_of_ignored(baseline)
     return baseline
+
+
+def _read_macros(solr: Solr, probe: Params, defaults: Echo, parser_is_fixed: bool) -> Params:
+    """Echo the ranking defaults unexpanded, under a parser that does not read them. `${q}` needs no care."""
+    ranking = [name for name in defaults if name in _DISMAX_ONLY]
+    if not ranking:
+        return {}
+    others: Params = {name: given for name, given in defaults.items() if name not in ranking}
+    unread: Params = {"query": "false"} if parser_is_fixed else {"defType": "lucene", "q": "-*:*"}
+    try:
+        stored, _ = _echo(solr, probe | others | unread | {"expandMacros": "false", "distrib": "false"})
+    except QueryRejected:
+        log.warning("The handler holds macros that cannot be read. Check that a tuned value replaces none.")
+        return {}
+    own = {name: stored[name][: len(defaults[name])] for name in ranking if name in stored}
+    return {name: pack(given) for name, given in own.items() if "${" in "".join(given).replace("${q}", "")}
 
 
 def _shards_append_again(solr: Solr, probe: Params) -> bool:
@@ -125,7 +147,7 @@ def _warn_of_ignored(baseline: Baseline) -> None:
         )
 
 
-def _echo(solr: Solr, probe: Mapping[str, str | list[str]]) -> tuple[dict[str, list[str]], bool]:
+def _echo(solr: Solr, probe: Mapping[str, str | list[str]]) -> tuple[Echo, bool]:
     """The parameters that the handler says it used, and whether it is part of a SolrCloud."""
     try:
         header = solr.search(dict(probe)).get("responseHeader", {})
@@ -153,5 +175,5 @@ def _echoes_all(params: Mapping[str, Any]) -> bool:
     return "all" in values(as_params(params), "echoParams")
 
 
-def _tidy(found: Mapping[str, list[str]]) -> Params:
-    return {name: pack([value.replace(_WORD, "${q}") for value in found[name]]) for name in sorted(found)}
+def _tidy(found: Echo) -> Params:
+    return masked({name: pack([one.replace(_WORD, "${q}") for one in found[name]]) for name in sorted(found)})

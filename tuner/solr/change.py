@@ -77,7 +77,8 @@ def plan_change(solr: Solr, collections: Sequence[str], new: Params, paramset: s
         Target(plan_edit(one, new, paramset), read_baseline(one).effective, read_baseline(one, new).effective)
         for one in map(solr.sibling, collections)
     ]
-    present = read_baseline(solr).defaults
+    baseline = read_baseline(solr)
+    present = baseline.defaults | baseline.macros
     return Change(
         solr.url, solr.handler, paramset, {name: present.get(name, "") for name in new}, new, targets
     )

@@ -1,5 +1,6 @@
 """A patient, polite client of one Solr collection."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -15,7 +16,7 @@ from urllib3.exceptions import HTTPError
 
 from tuner.errors import TunerError
 from tuner.progress import progress
-from tuner.solr import faults
+from tuner.solr import faults, hidden
 from tuner.solr.address import split_url
 from tuner.solr.connection import FORM, ClientCert, Connection, Request
 from tuner.solr.faults import QueryRejected, Refused
@@ -79,6 +80,7 @@ class Solr:
         self._searches = _Searches(self.url, search_handler=quote(self.handler))
         self._patience = Patience(timeout)
         self._answering = ""
+        self._secrets: Params = {}
 
     def __repr__(self) -> str:
         return f"Solr({self.url!r}, {self.handler!r})"
@@ -112,13 +114,26 @@ class Solr:
         other._searches = _Searches(other.url, search_handler=quote(other.handler))
         return other
 
+    def keep_secrets(self, params: Params) -> Params:
+        """`params` with their secrets masked. This client puts them back as it sends a search."""
+        safe = hidden.masked(params)
+        for name in (name for name in params if safe[name] == hidden.MASK and hidden.is_secret(name)):
+            if params[name] != hidden.MASK:
+                self._secrets[name] = params[name]
+            elif name not in self._secrets:
+                variable = hidden.variable_for(name)
+                if variable not in os.environ:
+                    raise TunerError(f'The run did not keep its secret parameter "{name}". Set {variable}.')
+                self._secrets[name] = os.environ[variable]
+        return safe
+
     def search(self, params: Params) -> dict[str, Any]:
         """The handler's whole answer. Raises QueryRejected where Solr refuses this search alone."""
         return self.search_as(params, _whole_json)
 
     def search_as(self, params: Params, decode: Callable[[bytes], Answer]) -> Answer:
         """The answer as `decode` reads it. A ValueError from `decode` marks it as broken, to ask again."""
-        request = self._searches.encode(params)
+        request = self._searches.encode(hidden.unmasked(params, self._secrets) if self._secrets else params)
         try:
             try:
                 return self._send(request, decode)
@@ -225,8 +240,8 @@ class Solr:
         return self._patience.run(self.url, attempt, **policy)
 
 
-def as_solr(solr: Solr | str) -> Solr:
-    return solr if isinstance(solr, Solr) else Solr(solr)
+def as_solr(solr: Solr | str, handler: str = HANDLER) -> Solr:
+    return solr if isinstance(solr, Solr) else Solr(solr, handler)
 
 
 def require_whole(header: Mapping[str, Any]) -> None:

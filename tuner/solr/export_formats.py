@@ -11,6 +11,7 @@ from tuner.solr.params import Params
 
 DEFAULT_FORMAT = "params"
 DEFAULT_PARAMSET = "tuned"
+FOR_THE_SERVER = ("xml", "paramset")
 
 
 class Exported(NamedTuple):

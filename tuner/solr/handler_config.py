@@ -7,6 +7,7 @@ from typing import Any
 
 from tuner.errors import TunerError
 from tuner.solr.client import Refused, Solr
+from tuner.solr.hidden import masked, unmasked
 from tuner.solr.params import Params
 
 Entry = dict[str, Any]
@@ -16,10 +17,17 @@ _RELOAD_SECONDS = 180.0
 
 @dataclass(frozen=True)
 class Stored:
-    """All that a change touches, by name: handlers in the config overlay, and paramsets. None is no entry."""
+    """All that a change touches, by name: handlers in the config overlay, and paramsets. None is no entry.
+
+    No change touches a secret, so those are masked here, and written back as Solr has them.
+    """
 
     overlay: dict[str, Entry | None]
     paramsets: dict[str, Entry | None]
+
+    def __post_init__(self) -> None:
+        for entries in (self.overlay, self.paramsets):
+            entries.update(masked(entries))
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ def plan_edit(solr: Solr, changes: Params, paramset: str | None = None) -> Edit:
     if paramset is not None:
         return edit(f'the paramset "{paramset}"', None, {paramset: dict(changes)})
 
-    handlers = solr.get("/config/requestHandler")["config"]["requestHandler"]
+    handlers = _read_handlers(solr)
     if solr.handler not in handlers:
         raise TunerError(f"The configuration of {solr.url} has no handler {solr.handler}. Check --handler.")
     # Solr replaces the whole handler, so all of it goes back.
@@ -80,6 +88,10 @@ def plan_edit(solr: Solr, changes: Params, paramset: str | None = None) -> Edit:
     )
 
 
+def _read_handlers(solr: Solr) -> dict[str, Entry]:
+    return solr.get("/config/requestHandler")["config"]["requestHandler"]
+
+
 def read_paramsets(solr: Solr) -> dict[str, Entry]:
     """Each paramset as `set` would take it: without the version entry, whose name is empty."""
     paramsets = solr.get("/config/params")["response"].get("params", {})
@@ -101,16 +113,17 @@ def read_stored(solr: Solr, like: Stored) -> Stored:
 def write_stored(solr: Solr, wanted: Stored) -> None:
     """Write the parts that differ from `wanted`. Safe to repeat, and to run after a write that broke off."""
     present = read_stored(solr, wanted)
-    commands: list[tuple[str, dict[str, Any]]] = [
-        ("/config/params", {"delete": name} if entry is None else {"set": {name: entry}})
-        for name, entry in wanted.paramsets.items()
-        if entry != present.paramsets[name]
-    ]
-    commands += [
-        ("/config", {"delete-requesthandler": name} if entry is None else {"update-requesthandler": entry})
-        for name, entry in wanted.overlay.items()
-        if entry != present.overlay[name]
-    ]
+    commands: list[tuple[str, dict[str, Any]]] = []
+    for name, entry in wanted.paramsets.items():
+        if entry != present.paramsets[name]:
+            whole = entry and unmasked(entry, read_paramsets(solr).get(name, {}))
+            commands.append(("/config/params", {"delete": name} if entry is None else {"set": {name: whole}}))
+    for name, entry in wanted.overlay.items():
+        if entry != present.overlay[name]:
+            whole = entry and unmasked(entry, _read_handlers(solr).get(name, {}))
+            commands.append(
+                ("/config", {"update-requesthandler": whole} if whole else {"delete-requesthandler": name})
+            )
     for path, command in commands:
         try:
             solr.post(path, command, timeout=_RELOAD_SECONDS)

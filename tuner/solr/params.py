@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tuner.errors import TunerError
+from tuner.solr.hidden import is_secret
 
 # A parameter that repeats is a list, and one that is switched off is "".
 Params = dict[str, str | list[str]]
+# These say what one application wants to see, and never move into a handler that others use.
+APPLICATIONS_OWN = {"fq", "fl", "rows", "start", "wt", "useParams"}
 
 
 def values(params: Mapping[str, str | list[str]], name: str) -> list[str]:
@@ -51,5 +54,6 @@ def _text(name: str, value: Any) -> str:
 
 
 def differing(one: Params, other: Params) -> list[str]:
-    """The names whose values differ. A parameter that is switched off equals one that is absent."""
-    return sorted(name for name in one.keys() | other.keys() if values(one, name) != values(other, name))
+    """The names whose values differ, secrets aside. A parameter that is switched off equals an absent one."""
+    names = (name for name in one.keys() | other.keys() if not is_secret(name))
+    return sorted(name for name in names if values(one, name) != values(other, name))

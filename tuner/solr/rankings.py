@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from tuner.errors import TunerError, log
 from tuner.quoting import shown
-from tuner.solr.client import QueryRejected
 from tuner.solr.params import Params
 from tuner.solr.search import Hits, Searcher
 
@@ -25,17 +24,16 @@ def rank_queries(
     """
     rejected: dict[int, str] = {}
 
-    def rank(position: int) -> Hits | None:
-        try:
-            return searcher.rank(queries[position], settings, depth)
-        except QueryRejected as rejection:
-            rejected[position] = rejection.reason
+    def rank(position: int) -> Hits | str:
+        hits = searcher.rank_or_reason(queries[position], settings, depth)
+        if isinstance(hits, str):
+            rejected[position] = hits
             stop_if_many_rejected(queries, dict(rejected))
-            return None
+        return hits
 
     ranked = searcher.solr.map(rank, range(len(queries)), label)
     report_rejected(queries, rejected)
-    return {position: hits for position, hits in enumerate(ranked) if hits is not None}
+    return {position: hits for position, hits in enumerate(ranked) if isinstance(hits, Hits)}
 
 
 def report_rejected(queries: Sequence["Query"], reasons: Mapping[int, str]) -> None:

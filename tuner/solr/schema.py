@@ -22,7 +22,19 @@ _KINDS: dict[str, Kind] = {
         for name in (f"{size}PointField", f"Trie{size}Field")
     },
 }
-_TITLE_WORDS = ("title", "name", "headline", "subject", "label")
+_TITLE_WORDS = (
+    "title",
+    "titel",
+    "titre",
+    "titul",
+    "titol",
+    "name",
+    "naam",
+    "nombre",
+    "headline",
+    "subject",
+    "label",
+)
 
 
 @dataclass(frozen=True)
@@ -66,9 +78,9 @@ class Schema:
             if one.name != self.unique_key and not one.name.startswith("_")
         ]
 
-        def rank(one: Field) -> tuple[int, bool, int]:
+        def rank(one: Field) -> tuple[int, bool, bool, int]:
             named = (place for place, word in enumerate(_TITLE_WORDS) if word in one.name.lower())
-            return next(named, len(_TITLE_WORDS)), one.kind != "text", len(one.name)
+            return next(named, len(_TITLE_WORDS)), one.kind != "text", one.multi_valued, len(one.name)
 
         return min(readable, key=rank).name if readable else None
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -67,9 +67,8 @@ class Searcher:
             filters = [*map(self._plain, query.filters), *values(own, "fq")]
             # One fq in a request replaces all the default ones, so those go with it.
             shared = values(request if "fq" in request else self.baseline.defaults, "fq")
-            request = (
-                self.baseline.sent | own | settings | ({"fq": pack(shared + filters)} if filters else {})
-            )
+            # Shipped settings are defaults, which give way to a query's own parameters.
+            request |= own | ({"fq": pack(shared + filters)} if filters else {})
         text = query.text or ""
         for name in _FORM.intersection(request):
             del request[name]
@@ -91,27 +90,41 @@ class Searcher:
             answer["responseHeader"].get("QTime", 0),
         )
 
+    def rank_or_reason(self, query: "Query", settings: Params, depth: int) -> Hits | str:
+        """A query's results, or why Solr rejects it."""
+        try:
+            return self.rank(query, settings, depth)
+        except QueryRejected as rejection:
+            return rejection.reason
+
     def id_of(self, document: Mapping[str, Any]) -> str:
         """A returned document's id, as text whatever its type."""
-        key = self.schema.unique_key
-        if key not in document:
+        return self.as_id(document.get(self.schema.unique_key))
+
+    def as_id(self, value: Any) -> str:
+        if value is None:
             raise TunerError(
-                f'{self.solr.url}{self.solr.handler} returns documents without "{key}". Store that field and '
-                "let any invariant fl include it, or name another with --id-field."
+                f'{self.solr.url}{self.solr.handler} returns documents without "{self.schema.unique_key}". Store '
+                "that field and let any invariant fl include it, or name another with --id-field."
             )
-        return _as_text(document[key])
+        return value if type(value) is str else _as_text(value)
+
+    def among(self, ids: Sequence[str]) -> tuple[str, Params]:
+        """A query for these documents, and the parameter that it reads."""
+        query = f"{{!terms f={self.schema.unique_key} separator='\\u001f' cache=false v=$tuner.ids}}"
+        return query, {"tuner.ids": "\x1f".join(ids)}
 
     def missing(self, ids: Iterable[str]) -> set[str]:
         """Those of `ids` that the index does not hold, whatever the handler's filters."""
         wanted = set(ids)
-        return wanted - self._fetch(wanted, [], "Looking up judged documents").keys()
+        return wanted - self.fetch(wanted, [], "Looking up judged documents").keys()
 
     def titles(self, ids: Iterable[str]) -> dict[str, str]:
         """Id to title, for the documents that have one."""
         title = self.schema.title_field
         if title is None:
             return {}
-        documents = self._fetch(set(ids), [title], "Fetching titles")
+        documents = self.fetch(set(ids), [title], "Fetching titles")
         return {key: _as_text(found[title]) for key, found in documents.items() if title in found}
 
     def fingerprint(self) -> str:
@@ -169,27 +182,30 @@ class Searcher:
             request |= {"q": "", "q.alt": query, "bq": "", "bf": "", "boost": ""}
         return request
 
-    def _fetch(self, ids: set[str], fields: list[str], label: str) -> dict[str, dict[str, Any]]:
+    def fetch(self, ids: set[str], fields: Sequence[str], label: str) -> dict[str, dict[str, Any]]:
+        """Stored fields by id, whatever the handler's filters."""
         key = self.schema.unique_key
         if self.schema.require(key).kind == "number":
             ids = {one for one in ids if re.fullmatch(r"-?[0-9]{1,18}", one)}
-        shape: Params = {"fl": [key, *fields], "expandMacros": "false"}
+        shape: Params = {"fl": [key, *fields]}
+        if any("${" in one for one in ids):  # only then, as the handler may need its own macros
+            shape["expandMacros"] = "false"
         constrained = "fq" in self.baseline.appends or not _LOOKUP_NEEDS.isdisjoint(self.baseline.invariants)
 
-        def fetch(batch: list[str]) -> list[dict[str, Any]]:
+        def ask(batch: list[str]) -> list[dict[str, Any]]:
             if constrained:
                 # The handler would hide some documents; the real-time get handler shows them all.
                 request = shape | {"id": batch, "ids": ""}
                 return self.solr.request("POST", f"{self.solr.url}/get", request)["response"]["docs"]
-            terms = self._unranked(f"{{!terms f={key} separator='\\u001f' v=$tuner.ids}}")
-            terms |= {"tuner.ids": "\x1f".join(batch), "rows": str(len(batch))}
-            return self._results(self.solr.search(terms | shape))["docs"]
+            query, listed = self.among(batch)
+            listed["rows"] = str(len(batch))
+            return self._results(self.solr.search(self._unranked(query) | listed | shape))["docs"]
 
         ordered = sorted(ids)
         batches = [
             ordered[start : start + _IDS_PER_REQUEST] for start in range(0, len(ids), _IDS_PER_REQUEST)
         ]
-        return {self.id_of(found): found for batch in self.solr.map(fetch, batches, label) for found in batch}
+        return {self.id_of(found): found for batch in self.solr.map(ask, batches, label) for found in batch}
 
 
 def open_searcher(

@@ -13,7 +13,7 @@ from tuner.solr.knobs import Knobs
 from tuner.solr.params import Params
 from tuner.solr.search import Hits, Searcher
 from tuner.tuning.journal import Journal
-from tuner.tuning.live import depth_of, rank_or_reason
+from tuner.tuning.live import depth_of
 
 if TYPE_CHECKING:
     from tuner.replay.capture import Capturer
@@ -47,7 +47,7 @@ class Bench:
 
         def ask(part: slice) -> list[Hits | str]:
             return self.searcher.solr.map(
-                lambda query: rank_or_reason(self.searcher, query, settings, depth), queries[part], label
+                lambda query: self.searcher.rank_or_reason(query, settings, depth), queries[part], label
             )
 
         return self._in_parts(queries, lambda _: (settings, depth), list[Hits | str], ask, label)

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuner.judgements import Judgements, Query
+from tuner.judgements import Judgements
 from tuner.metrics import Metric, ranked_grades
 from tuner.metrics.grades import Grades, Scores
-from tuner.solr.client import QueryRejected
-from tuner.solr.params import Params
-from tuner.solr.search import Hits, Searcher
+from tuner.solr.search import Hits
 
 # How far a metric without a cut-off reads, as in TREC runs.
 WHOLE_LIST = 1000
@@ -17,14 +15,6 @@ WHOLE_LIST = 1000
 
 def depth_of(metric: Metric) -> int:
     return metric.k or WHOLE_LIST
-
-
-def rank_or_reason(searcher: Searcher, query: Query, settings: Params, depth: int) -> Hits | str:
-    """A query's results, or why Solr rejects it."""
-    try:
-        return searcher.rank(query, settings, depth)
-    except QueryRejected as rejection:
-        return rejection.reason
 
 
 def grades_of(rankings: Sequence[Hits], judgements: Judgements) -> Grades:

@@ -14,7 +14,7 @@ from tuner.solr.client import Solr
 from tuner.solr.params import Params
 from tuner.solr.rankings import report_rejected
 from tuner.solr.search import Hits, Searcher
-from tuner.tuning.live import depth_of, rank_or_reason, score_rankings
+from tuner.tuning.live import depth_of, score_rankings
 from tuner.tuning.result import Outcome, Side
 
 _SHOWN = 10
@@ -67,7 +67,7 @@ def measure(
         # Each goes first in turn, as the second finds Solr's caches warm.
         order = -1 if position % 2 else 1
         return [
-            rank_or_reason(searcher, queries[position], one, depth)
+            searcher.rank_or_reason(queries[position], one, depth)
             for one in ({}, settings[position])[::order]
         ][::order]
 

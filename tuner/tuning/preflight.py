@@ -6,16 +6,21 @@ from collections.abc import Sequence
 from tuner.errors import TunerError, log
 from tuner.judgements import Judgements, Query
 from tuner.metrics import Metric
+from tuner.solr.knobs import Knobs
 from tuner.solr.rankings import stop_if_many_rejected
 from tuner.solr.search import Hits, Searcher
-from tuner.tuning.live import rank_or_reason
 
 FEWEST_GROUPS_TO_TUNE = 5
 _IDS_SAMPLED = 10_000
 _QUERIES_SAMPLED = 100
+_FIELDS_SUGGESTED = 12
 
 
 def check_judgements(judgements: Judgements, test: Judgements | None, metric: Metric) -> None:
+    if metric.name == "judged":
+        raise TunerError(
+            f"{metric} counts judged results, relevant or not. Tune for a metric such as ndcg@10."
+        )
     for queries in filter(None, (judgements, test)):
         queries.require_text()
         metric.check(queries.judged())
@@ -41,6 +46,16 @@ def with_traffic(judgements: Judgements) -> Judgements:
     return kept
 
 
+def warn_of_own_params(judgements: Judgements, knobs: Knobs) -> None:
+    tuned = {knob.parameter for knob in knobs.tuned}
+    own = [names for query in judgements.queries if (names := tuned.intersection(dict(query.params)))]
+    if own:
+        log.warning(
+            f"{len(own):,} of {len(judgements):,} queries set their own {', '.join(sorted(set().union(*own)))}, "
+            "which a tuned value does not replace. To tune it for them, remove it from their params."
+        )
+
+
 def check_ids(searcher: Searcher, judgements: Judgements) -> None:
     ids = sorted({doc_id for grades in judgements.grades for doc_id in grades})
     sampled = random.Random(0).sample(ids, min(len(ids), _IDS_SAMPLED))
@@ -61,7 +76,7 @@ def sample_baseline(searcher: Searcher, queries: Sequence[Query], depth: int) ->
     """The baseline's results for some of the queries, by id. Measured again at the end, they show any drift."""
     sampled = random.Random(0).sample(queries, min(len(queries), _QUERIES_SAMPLED))
     answers = searcher.solr.map(
-        lambda query: rank_or_reason(searcher, query, {}, depth), sampled, "Trying the baseline"
+        lambda query: searcher.rank_or_reason(query, {}, depth), sampled, "Trying the baseline"
     )
     stop_if_many_rejected(
         sampled, {at: reason for at, reason in enumerate(answers) if isinstance(reason, str)}
@@ -73,6 +88,6 @@ def sample_baseline(searcher: Searcher, queries: Sequence[Query], depth: int) ->
         raise TunerError(
             f"{searcher.solr.url}{searcher.solr.handler} finds nothing for {empty} of {len(ranked)} queries tried. "
             "Give what your application sends with --param, such as --param defType=edismax "
-            f'--param "qf={" ".join(fields[:3]) or "title body"}".'
+            f'--param "qf={" ".join(fields[:_FIELDS_SUGGESTED]) or "title body"}".'
         )
     return {sampled[position].id: hits for position, hits in ranked.items()}

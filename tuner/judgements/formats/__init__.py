@@ -22,7 +22,7 @@ from tuner.judgements.formats import (
 )
 from tuner.judgements.formats.file import JudgementFile
 from tuner.judgements.layout import Layout
-from tuner.judgements.query import QUERY_COLUMNS
+from tuner.judgements.query import SHEET_COLUMNS
 from tuner.judgements.ratings import Ratings
 from tuner.quoting import shown
 from tuner.tables import FilePath, open_source
@@ -67,7 +67,7 @@ def _as_own_sheet(file: JudgementFile) -> JudgementFile | None:
     """A sheet that tuner wrote explains itself: options that do not fit it are meant for the other files."""
     sheet = JudgementFile(file.source, Layout(grade_words=file.layout.grade_words))
     with suppress(TunerError):
-        if all(map(sheet.table.find, (*QUERY_COLUMNS, "doc_id", "grade"))):
+        if all(map(sheet.table.find, (*SHEET_COLUMNS, "doc_id", "grade"))):
             fits = file.layout.grade_columns and all(map(sheet.table.find, file.layout.grade_columns))
             return (
                 JudgementFile(file.source, replace(sheet.layout, grade_column=file.layout.grade_column))

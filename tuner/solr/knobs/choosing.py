@@ -42,6 +42,7 @@ def choose_knobs(
     _require_known(asked, offered, own, baseline)
 
     knobs = []
+    with_macros: set[str] = set()
     for knob in [*offered, *declared]:
         named = knob.name in (names or ()) or _family(knob) in (names or ())
         if knob.name in adjusted:
@@ -55,8 +56,17 @@ def choose_knobs(
                 )
             log.info(f'The knob "{knob.name}" is left alone: {obstacle}.')
             wanted = False
+        if wanted and knob.parameter in baseline.macros:
+            with_macros.add(knob.parameter)
+            wanted = insisted
         if knob.parameter not in baseline.invariants:
             knobs.append(knob if wanted else replace(knob, range=None))
+    for parameter in sorted(with_macros):
+        stored = f"The handler's {parameter} holds a macro ({' '.join(values(baseline.macros, parameter))})"
+        if any(knob.range for knob in knobs if knob.parameter == parameter):
+            log.warning(f"{stored}, and the tuned value will have a constant in its place.")
+        else:
+            log.info(f"{stored}, so it is left alone. To tune it all the same, name it in --knobs.")
     if not any(knob.range for knob in knobs):
         raise TunerError(
             "There is no knob left to tune. Name some with --knobs, or declare one in tuner.toml."

@@ -9,6 +9,7 @@ import numpy as np
 from tuner.optimize import Choice, Dimension, Real, Space
 from tuner.optimize.space import Floats
 from tuner.solr.baseline import Baseline
+from tuner.solr.hidden import is_secret
 from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS, plain_number, read_clauses, write_clauses
 from tuner.solr.params import Params, first
 
@@ -59,11 +60,11 @@ class Knobs:
         )
         self.baseline = baseline
         shown = (*_RANKING_PARAMETERS, *(knob.parameter for knob in self.all))
+        # Sent back expanded, a macro would stop following the request.
+        handlers_own = {*baseline.invariants, *baseline.macros.keys() - {one.parameter for one in self.tuned}}
         self.baseline_params: Params = {
-            name: baseline.defaults[name]
-            for name in shown
-            if name in baseline.defaults and name not in baseline.invariants
-        } | baseline.sent
+            name: baseline.defaults[name] for name in shown if name in baseline.defaults.keys() - handlers_own
+        } | {name: value for name, value in baseline.sent.items() if not is_secret(name)}
         self._parser: Params = {"defType": parser} if parser else {}
 
     def params(self, point: Floats) -> Params:
