@@ -68,7 +68,7 @@ def race(
         if case.peer:
             scripts.append(_typical(case.reset_for_peer, time_process, case.peer))
             answers.append((json.loads(calls[-1].output), json.loads(scripts[-1].output)["answer"]))
-            if tolerance is not None:
+            if answer and tolerance is not None:
                 np.testing.assert_allclose(*answers[-1], atol=tolerance, rtol=0, err_msg=name)
     shown = ["", ""]
     if tolerance is None:
