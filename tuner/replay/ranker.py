@@ -56,6 +56,8 @@ class Ranker:
 
     def scorer(self, metrics: Sequence[Metric], judged: Judged) -> Callable[[Floats], Floats]:
         """A function from points to scores, metrics × points × queries, which uses every core."""
+        # Once glibc has freed a block this large, it keeps smaller ones, and a batch need not fault them in anew.
+        np.empty(30 * 2**20, np.uint8)
         queries, depth = len(self._pools), max(metric.k or 0 for metric in metrics)
 
         @cache
@@ -71,7 +73,7 @@ class Ranker:
             scores = np.empty((len(metrics), len(points), queries))
 
             def fill(batch: slice, span: slice, their_grades: Judged) -> None:
-                grades = self._grades[self._top(points[batch], span, depth)]
+                grades = self._grades.take(self._top(points[batch], span, depth))
                 scores[:, batch, span] = [metric.score(grades, their_grades) for metric in metrics]
 
             batches = [slice(start, start + _LANES) for start in range(0, len(points), _LANES)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from tuner.errors import TunerError
@@ -24,6 +23,8 @@ def single_spaced(data: bytes) -> bytes:
 
 def _has_wide_gap(data: bytes) -> bool:
     """Whether a space follows another or a line's end. Among many spaces, `in` is several times slower."""
+    import numpy as np  # `tuner index` needs it nowhere else
+
     codes = np.frombuffer(data, np.uint8)
     blocks = (codes[start : start + _BLOCK + 1] for start in range(0, len(codes), _BLOCK))
     return any(((block[:-1] <= _SPACE) & (block[1:] == _SPACE)).any() for block in blocks)

@@ -1,6 +1,7 @@
 """A whole tuning run: check, split, search, measure, judge."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -96,7 +97,7 @@ def run_tuning(
 def _search_folds(bench: Bench, split: Split, strategy: Strategy) -> tuple[Search, ...]:
     if split.folds is None:
         return ()
-    numbers, searches = np.array(split.folds), []
+    numbers, searches, strategy = np.array(split.folds), [], replace(strategy, in_fold=True)
     with progress("Cross-validating", numbers.max()) as advance:
         for fold in range(1, numbers.max() + 1):
             searches.append(search(bench, split.train.take(numbers != fold), strategy)[1])

@@ -27,13 +27,17 @@ _MANY_TRIALS = 1000
 
 @dataclass(frozen=True)
 class Strategy:
-    """With a `live_reason`, nothing is replayed. `shares_pools` keeps the first capture free of any grade."""
+    """With a `live_reason`, nothing is replayed. `shares_pools` keeps the first capture free of any grade.
+
+    Of a search `in_fold`, only the winner is used, and not the pools around it.
+    """
 
     optimizer: str
     trials: int
     seed: int
     live_reason: str | None = None
     shares_pools: bool = False
+    in_fold: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,23 +118,22 @@ def _with_choices(
     first_points = unlike_points(knobs, centre)
     if strategy.optimizer != "auto":
         training = Training(bench, judgements, first_points)
-        return _confirmed(
-            training, centre, _best_of(training, _plain(training, strategy, trials, centre, ~knobs.choices))
-        )
+        tried = _plain(training, strategy, trials, centre, ~knobs.choices)
+        return _confirmed(training, strategy, centre, _best_of(training, tried))
     if not strategy.shares_pools and len(judgements) > 3 * _PILOT_QUERIES:
         # A small search shows where the winner lies, and one capture there then serves for three.
         pilot = Training(bench, pilot_queries(judgements), first_points)
         first_points = _generalised(pilot, centre, ~knobs.choices, _PILOT_TRIALS, strategy.seed)[0][None]
     training = Training(bench, judgements, first_points)
     return _confirmed(
-        training, centre, lambda free: _generalised(training, centre, free, trials, strategy.seed)
+        training, strategy, centre, lambda free: _generalised(training, centre, free, trials, strategy.seed)
     )
 
 
 Proposer = Callable[[NDArray[np.bool_]], tuple[Floats, Trials]]
 
 
-def _confirmed(training: Training, centre: Floats, propose: Proposer) -> Found:
+def _confirmed(training: Training, strategy: Strategy, centre: Floats, propose: Proposer) -> Found:
     """Propose, ask Solr, add to the pools what they lacked, and propose again, until replay and Solr agree."""
     knobs = training.bench.knobs
     free = ~knobs.choices
@@ -140,7 +143,7 @@ def _confirmed(training: Training, centre: Floats, propose: Proposer) -> Found:
         point, trials = propose(free)
         if confirmed is not None and (point == confirmed).all():
             break
-        if training.confirm(point) and np.isfinite(training.means(point[None])[0]):
+        if training.confirm(point, deep=not strategy.in_fold) and np.isfinite(training.means(point[None])[0]):
             confirmed = point
             if training.agreement is None or training.agreement >= _AGREEMENT:
                 break

@@ -72,14 +72,17 @@ class Training:
         score = self.ranker.scorer([self.bench.metric], self.replayed.judged())
         return lambda points: score(points)[0]
 
-    def confirm(self, point: Floats) -> bool:
-        """Rank at `point` on Solr, note the agreement, and add what pools lack. False if Solr rejects a query."""
+    def confirm(self, point: Floats, deep: bool) -> bool:
+        """Rank at `point` on Solr, note the agreement, and add what pools lack. False if Solr rejects a query.
+
+        Reading `deep`, well past the cut-off, makes the pools right for the settings near `point` too.
+        """
         bench, depth = self.bench, self.bench.depth
         if not len(self.replayed):
             return True
         queries, pools = self.replayed.queries, self.pools
-        # Reading well past the cut-off keeps the pools right for settings near the winner too.
-        live = bench.rank(queries, bench.knobs.params(point), bench.pool_depth, "Confirming on Solr")
+        rows = bench.pool_depth if deep else depth
+        live = bench.rank(queries, bench.knobs.params(point), rows, "Confirming on Solr")
         failed = [query for query, hits in zip(queries, live, strict=True) if isinstance(hits, str)]
         if any(isinstance(hits, Hits) for hits in bench.baseline(failed)):
             return False
