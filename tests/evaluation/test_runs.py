@@ -10,7 +10,6 @@ import pytest
 
 import tuner
 from tuner.errors import TunerError
-from tuner.judgements.runs import files
 from tuner.judgements.runs.files import read_run, write_run
 from tuner.judgements.runs.trec_run import TrecRun
 
@@ -65,7 +64,7 @@ def test_every_spelling_of_a_run_gives_the_same_scores(tmp_path, spelling):
     ],
 )
 def test_a_bad_line_is_named_in_whichever_part_it_lies(tmp_path, monkeypatch, line, message):
-    monkeypatch.setattr(files, "_PART_BYTES", 20)
+    monkeypatch.setattr("tuner.tables.words._PART_BYTES", 20)
     with pytest.raises(TunerError, match=message):
         read_run(saved(tmp_path, f"{RUN}\n{line}\n"))
 

@@ -1,12 +1,16 @@
 """TREC qrels: query id, an ignored field, document id and grade, with any white space between."""
 
 import re
+from dataclasses import replace
+
+import polars as pl
 
 from tuner.judgements.formats.file import JudgementFile
 from tuner.judgements.grades import read_grades
 from tuner.judgements.ratings import Ratings
-from tuner.tables import parse_words
+from tuner.tables import Table, parse_words
 
+_WORDS = ("query_id", "round", "doc_id", "grade", "extra")
 _ROUND = r"(Q0|[\d.]+)"
 _STARTS_LIKE_TREC = re.compile(rf"[^\s,;]+\s+{_ROUND}\s+\S*[^\s,;](\s|$)")
 _RUN_LINE = re.compile(r"\S+\s+(Q0|0)\s+\S+\s+\d+\s+-?[\d.]\S*\s+\S")
@@ -25,7 +29,13 @@ def recognises(file: JudgementFile) -> bool:
 
 
 def read(file: JudgementFile) -> Ratings:
-    table = parse_words(file.source, ["query_id", "round", "doc_id", "grade", "extra"])
+    parts = [_checked(part, file) for part in parse_words(file.source, _WORDS)]
+    frame, lines = pl.concat(part.frame for part in parts), pl.concat(part.lines for part in parts)
+    (grades,) = read_grades(replace(parts[0], frame=frame, lines=lines), ["grade"], file.layout.grade_words)
+    return Ratings(file.name, frame.with_columns(grade=grades, place=lines), pooled=True)
+
+
+def _checked(table: Table, file: JudgementFile) -> Table:
     misfits = table.frame["grade"].is_null() | table.frame["extra"].is_not_null()
     if misfits.any():
         if any(map(_RUN_LINE.match, file.opening[:1])):
@@ -33,6 +43,4 @@ def read(file: JudgementFile) -> Ratings:
         raise table.error(
             misfits.arg_true()[0], "expected four fields: query id, 0, doc id, grade. Mend the line."
         )
-    (grades,) = read_grades(table, ["grade"], file.layout.grade_words)
-    rows = table.frame.select("query_id", "doc_id", grade=grades, place=table.lines)
-    return Ratings(table.name, rows, pooled=True)
+    return replace(table, frame=table.frame.drop("round", "extra"))

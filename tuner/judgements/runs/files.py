@@ -1,10 +1,8 @@
 """Run files: TREC's six columns, a table with a header, or JSON."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
 from tuner.errors import TunerError, log
@@ -18,7 +16,6 @@ from tuner.tables import FilePath, Source, Table, name_key, open_source, parse_t
 
 _WORDS = ("query id", "Q0", "document id", "rank", "score")
 _SHAPE = 'A TREC run has lines like "12 Q0 sku-9 1 7.25 name".'
-_PART_BYTES = 2**24
 _OPENING_BYTES = 2**12
 
 
@@ -34,7 +31,7 @@ def parse_run(source: Source) -> TrecRun:
         return _from_nested(nested, name)
     if source.is_workbook or source.is_json or _has_header(source):
         return _from_table(parse_table(source, known=HEADINGS))
-    frame = pl.concat(map(_read_words, _parts(source)))
+    frame = pl.concat(map(_read_words, parse_words(source, _WORDS)))
     del source  # the text of a large run is as big as its columns
     run = TrecRun.from_frame(frame, name)
     if len(run.scores) > len(run.query_ids) and _never_falls(frame):
@@ -73,21 +70,6 @@ def _has_header(source: Source) -> bool:
         if named and not line.startswith("#") and not any(map(str.isdecimal, keys)):
             return True
     return False
-
-
-def _parts(source: Source) -> Iterator[Table]:
-    """Whole lines, a part at a time, so that the unused columns of a large run are never all in memory."""
-    start = lines_before = 0
-    while start < len(source.data):
-        stop = source.data.find(b"\n", start + _PART_BYTES) + 1 or len(source.data)
-        data = source.data[start:stop]
-        if not data.isspace():
-            table = parse_words(Source(source.name, data), _WORDS)
-            yield replace(table, lines=table.lines + lines_before)
-        start, lines_before = (
-            stop,
-            lines_before + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))),
-        )
 
 
 def _read_words(table: Table) -> pl.DataFrame:
