@@ -137,3 +137,18 @@ def test_convert_never_overwrites_its_input(write):
     with pytest.raises(TunerError, match="already an input"):
         convert(read_judgements(qrels, queries=topics), "trec", topics.with_name("out.txt"))
     assert qrels.read_text() == QRELS
+
+
+def test_convert_neither_merges_ids_nor_overwrites_a_file_that_was_not_named(tmp_path):
+    with pytest.raises(TunerError, match="both be written"):
+        convert({"a b": {"x": 1}, "a%20b": {"y": 1}}, "trec")
+    (tmp_path / "j.topics.tsv").write_text("precious")
+    with pytest.raises(TunerError, match="--topics"):
+        convert({"socks": {"x": 1}}, "trec", tmp_path / "j.qrels")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_querys_params_hold_no_secret(write):
+    with pytest.raises(TunerError, match='may not set the parameter "apiKey"') as refusal:
+        read_judgements(write("query,doc_id,grade,params\nsocks,a,1,apiKey=s3cret\n"))
+    assert "s3cret" not in str(refusal.value)

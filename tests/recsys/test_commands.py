@@ -127,3 +127,14 @@ def test_lists_of_no_known_item_are_refused_and_not_scored_zero():
     )
     with pytest.raises(TunerError, match='no interaction has, such as "a b"'):
         evaluate_recommenders(train=train, test=test, recommendations=lists)
+
+
+def test_a_user_below_min_items_is_served_from_what_they_have():
+    rows = [
+        (f"{taste}{user}", item)
+        for taste, users in (("abc", 5), ("xyz", 3))
+        for user in range(users)
+        for item in taste
+    ]
+    ratings = pl.DataFrame([*rows, ("light", "x")], ["user", "item"], orient="row")
+    assert set(recommend(ratings, "ease:reg=1", users="light", k=2, min_items=3).table["item"]) == {"y", "z"}

@@ -17,6 +17,7 @@ CONFIG = "".join(
         handler("/personal", "", attributes='useParams="personal"'),
         handler("/fixed", strs(qf="title^$${tb:2} body"), invariants=strs(defType="edismax")),
         handler("/keyed", strs(defType="edismax", qf="title body^4", myApiKey=SECRET)),
+        handler("/acl", EDISMAX + strs(fq="-shelf:$${authToken:none}")),
         handler("/guarded", EDISMAX, appends=strs(fq="{!term f=shelf v=$token}")),
     ]
 )
@@ -116,9 +117,10 @@ def test_a_secret_parameter_is_sent_and_later_comes_from_the_environment(tune, j
 
 
 def test_an_applications_filter_stays_out_of_the_servers_formats(tune):
-    run = tune("/select", params={"fq": "shelf:b", "mm": "1"})
+    run = tune("/select", params={"fq": "shelf:b", "userId": "42", "mm": "1"})
     for format in ("xml", "paramset"):
         assert "shelf:b" not in tuner.export(run, format)
+        assert "userId" not in tuner.export(run, format)
         assert "mm" in tuner.export(run, format)
     assert "shelf:b" in tuner.export(run, "json")
 
@@ -150,3 +152,34 @@ def test_the_sheet_shows_fields_and_reads_back_beside_a_file_with_its_own_headin
 def test_the_judged_share_is_no_objective(tune):
     with pytest.raises(tuner.TunerError, match="relevant or not"):
         tune("/select", metric="judged@10")
+
+
+def test_validate_keeps_its_baseline_once_a_macro_is_overwritten(tune, judgements):
+    queries = tuner.Judgements(replace(one, params=(("fav", "b"),)) for one in judgements.queries)
+    run = tune("/personal", queries, knobs="bq,pf", optimizer="random", trials=5)
+    run = replace(run, params=run.params | {"bq": "shelf:a^9"})
+    before = tuner.validate(run, queries)
+    tuner.apply(run, force=True)
+    after = tuner.validate(run, queries)
+    tuner.rollback(run)
+    assert [one.baseline.ids for one in after.test.outcomes] == [
+        one.baseline.ids for one in before.test.outcomes
+    ]
+
+
+def test_a_secret_stays_hidden_where_a_macro_spreads_it(shop, tune, judgements):
+    assert "s3cret" not in stored_text(tune("/acl", params={"authToken": "s3cret1"}))
+    with pytest.raises(tuner.TunerError, match=r"Invalid Number: \$\{apiKey\}"):
+        tuner.evaluate(judgements, solr=shop, params={"apiKey": "s3cret2", "fq": "sold:${apiKey}"})
+
+
+def test_a_comparisons_own_filter_reaches_every_system(shop, tune, judgements, caplog):
+    run, other = tune("/select", params={"fq": "shelf:b"}), {"fq": "shelf:c"}
+    found = tuner.compare(judgements, {"today": "baseline", "run": run}, params=other)
+    assert (
+        found.systems["run"].metrics
+        == tuner.evaluate(judgements, solr=shop, params=run.params | other).metrics
+    )
+    assert "different documents" not in caplog.text
+    tuner.compare(judgements, [other, run])
+    assert "different documents" in caplog.text

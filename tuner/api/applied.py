@@ -44,7 +44,9 @@ class AppliedChanges:
         for change in reversed(changes):
             if solr_url in (None, change.solr_url, *change.collection_urls):
                 return change
-        raise TunerError(f"This run is applied at {changes[-1].solr_url}, not at {solr_url}. Correct --solr.")
+        raise TunerError(
+            f"This run is applied at {changes[-1].solr_url}, not at {solr_url}. Give that as --solr."
+        )
 
     def add(self, change: Change) -> None:
         self._write([*self.read(), change])

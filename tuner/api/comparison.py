@@ -10,12 +10,13 @@ import numpy as np
 from tuner.api.scoring import Graded, Scoring
 from tuner.api.systems import Settings, System, name_systems, open_system
 from tuner.defaults import METRIC
-from tuner.errors import TunerError
+from tuner.errors import TunerError, log
 from tuner.judgements import JudgementsLike, as_judgements
 from tuner.metrics import Convention, Metric, parse_metrics
 from tuner.progress import progress
 from tuner.report.evaluation import Evaluation, SideBySide
 from tuner.solr.limits import HANDLER
+from tuner.solr.params import values
 from tuner.stats import Comparison, compare_paired, holm
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def compare(
         scoring.judgements.require_text()
         first_setup = next((settings.setup for settings in live.values() if settings.setup), None)
         open_client, now = cache(connect or Solr), int(time.time() * 1000)
+        scopes = {}
         for name, settings in live.items():
             setup = settings.setup or first_setup
             place = solr or (setup and setup.solr_url)
@@ -78,6 +80,11 @@ def compare(
             key = id_field or (setup.options.id_field if setup else None)
             searcher = open_searcher(place, sent, key, escape or bool(setup and setup.options.escape), now)
             graded[name], _ = scoring.search(searcher, name)
+            filters = sorted(values(searcher.baseline.effective, "fq"))
+            scopes[name] = place.url + "".join(f", fq={one}" for one in filters)
+        if len(set(scopes.values())) > 1:
+            each = "; ".join(f"{name}: {scope}" for name, scope in scopes.items())
+            log.warning(f"The systems search different documents ({each}).")
     kept = np.logical_and.reduce([one.answered for one in graded.values()])
     evaluations = {name: scoring.evaluate(graded[name], kept) for name in named}
     groups = np.unique(np.array(scoring.judgements.groups, dtype=object)[kept], return_inverse=True)[1]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tuner.errors import TunerError, log, suggest
 from tuner.solr.export_formats import DEFAULT_FORMAT, DEFAULT_PARAMSET, FOR_THE_SERVER, FORMATS, Exported
-from tuner.solr.params import APPLICATIONS_OWN
+from tuner.solr.params import shapes_ranking
 from tuner.tuning.result import Run
 from tuner.tuning.run_folder import load_run
 
@@ -24,10 +24,11 @@ def export(run: Run | str | Path, format: str = DEFAULT_FORMAT, *, paramset: str
         )
     params, setup = loaded.params, loaded.setup
     if format in FOR_THE_SERVER:
-        own = {
-            name for name, value in setup.baseline.sent.items() if params.get(name) == value
-        } & APPLICATIONS_OWN
-        params = {name: value for name, value in params.items() if name not in own}
+        params = {
+            name: value
+            for name, value in params.items()
+            if shapes_ranking(name) or value != setup.baseline.sent.get(name)
+        }
     if still_sent := [name for name in setup.baseline.sent if name not in params]:
         log.info(f"The application must go on sending: {', '.join(still_sent)}.")
     return FORMATS[format](Exported(params, setup.solr_url, setup.handler, paramset))

@@ -1,5 +1,6 @@
 """Load documents into Solr."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -18,6 +19,8 @@ from tuner.solr.indexing.fields import BOOKKEEPING, NewField, fit_columns
 from tuner.solr.indexing.values import TYPES
 from tuner.solr.schema import Field, Schema, read_schema
 from tuner.tables import FilePath, Table
+
+_FLATTENED_CHILD = re.compile(r"^_childDocuments_|._(_version_|_root_|_nest_path_)$")
 
 
 @dataclass(frozen=True)
@@ -142,5 +145,10 @@ class _Load:
             raise TunerError(
                 f"{self.solr.url} already holds {len(held):,} of these ids, such as {shown(held[0])}. "
                 "Use --replace to overwrite those documents, or index into a new collection."
+            )
+        if len(held) and any(map(_FLATTENED_CHILD.search, self.table.columns)):
+            raise TunerError(
+                f"{self.table.name} has child documents, which are flattened into their parents here, so Solr would "
+                "delete the children that it holds. Index into a new collection, or post the file with Solr's own tool."
             )
         return len(held)

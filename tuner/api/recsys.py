@@ -201,9 +201,9 @@ def recommend(
     system = system_of(*chosen[0])
     names = [str(user).strip() for user in ([users] if isinstance(users, str | int) else users)]
     inputs = read_inputs(
-        {"ratings": ratings, "history": history}, columns, items, min_rating, min_items, users=names
+        {"ratings": ratings, "history": history}, columns, items, min_rating, None, users=names
     )
-    return serve(system, inputs, names, k, seed)
+    return serve(system, inputs, names, k, seed, min_items or 0)
 
 
 def _check_sources(

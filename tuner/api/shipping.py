@@ -14,7 +14,7 @@ from tuner.solr.change import Change, edited_since, is_unmade, make_change, plan
 from tuner.solr.client import Solr, as_solr
 from tuner.solr.cluster import find_reach
 from tuner.solr.handler_config import paramset_names, read_paramsets
-from tuner.solr.params import APPLICATIONS_OWN, Params, differing, first, values
+from tuner.solr.params import Params, differing, first, shapes_ranking, values
 from tuner.solr.ranking_check import RankingCheck
 from tuner.solr.schema import read_schema
 from tuner.solr.search import Searcher
@@ -55,6 +55,8 @@ def apply(
     if paramset is not None and not re.fullmatch(r"[\w.-]+", paramset, re.ASCII):
         raise TunerError(f'"{paramset}" cannot name a paramset. Use letters, digits, "_", "-" and ".".')
     client = as_solr(solr or run.setup.solr_url, run.setup.handler)
+    if client.url != run.setup.solr_url:
+        log.warning(f"The run was tuned on {run.setup.solr_url}, and this goes to {client.url}.")
     baseline = read_baseline(client, run.setup.baseline.sent)
     reach = find_reach(client, baseline.cloud)
     split = _split(run, client, baseline)
@@ -136,9 +138,7 @@ def _split(run: Run, client: Solr, baseline: Baseline) -> _Split:
     if contested:
         # The application must stop sending these, so the handler takes over all of its ranking parameters.
         own = differing(run.params, read_baseline(client).defaults)
-        written = [
-            name for name in run.params if name in own and (name in tuned or name not in APPLICATIONS_OWN)
-        ]
+        written = [name for name in run.params if name in own and (name in tuned or shapes_ranking(name))]
     if fixed := [name for name in tuned if name in baseline.invariants]:
         raise TunerError(
             f"The handler now fixes {', '.join(fixed)} as an invariant, which no change can override. "

@@ -77,7 +77,8 @@ def _tuned_settings(folder: Any, name: str, judgements: Judgements) -> Settings:
             f"{name} was tuned on {seen:,} of these {len(judgements):,} queries, which flatters it. "
             "`tuner validate` leaves those out."
         )
-    return Settings(run.params, run.setup)
+    sent = run.setup.baseline.sent  # these give way to the comparison's own, as they do for every system
+    return Settings({key: value for key, value in run.params.items() if value != sent.get(key)}, run.setup)
 
 
 def _json_settings(source: "Source", judgements: Judgements) -> Settings | None:

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from tuner.errors import TunerError
+from tuner.hidden import is_secret
 from tuner.judgements.query import (
     QUERY_COLUMNS,
     SHEET_COLUMNS,
@@ -91,7 +92,7 @@ class QueryRegister:
             for query_id, text, fq, params, weight, group, place in heads.iter_rows()
         ]
         for entry in entries:
-            _refuse_rerouting(entry)
+            _refuse_unsafe_params(entry)
         shares_ids = self._shares_ids(entries)
         resaved = {entry.resaved: entry for entry in reversed(self._entries)}
         own_ids: dict[str, _Entry] = {}
@@ -198,10 +199,13 @@ def _distinct_rows(rows: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
     return starts.gather(first_runs.unique().sort()), (first_runs.rank("dense") - 1).gather(runs)
 
 
-def _refuse_rerouting(entry: _Entry) -> None:
-    """A judgement file may come from anyone, and must not steer a search to another handler or server."""
+def _refuse_unsafe_params(entry: _Entry) -> None:
+    """A judgement file may come from anyone, and must not steer a search to another handler or server.
+
+    It also goes into run folders and judges' sheets, so it must hold no secret.
+    """
     for name, _ in entry.request[1] if entry.request else ():
-        if _REROUTING.fullmatch(name):
+        if _REROUTING.fullmatch(name) or is_secret(name):
             raise TunerError(
                 f"{entry.file.name}:{entry.place}: a query may not set the parameter {shown(name)}. "
                 "Remove it, and give it as --param if every query needs it."

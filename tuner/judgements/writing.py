@@ -45,6 +45,10 @@ def qrels_text(judgements: Judgements) -> str:
         )
     _warn_of_repeats(judgements)
     words = pl.Series([trec_word(query_id) for query_id in judgements.ids])
+    if len(alike := words.filter(words.is_duplicated())):
+        raise TunerError(
+            f"Two query ids would both be written {shown(alike[0])}. Rename one, or use --to csv."
+        )
     lines = pairs.select(words.gather(pairs["query"]), pl.lit(0), "doc_id", "grade")
     return lines.write_csv(include_header=False, separator=" ", quote_style="never", float_scientific=False)
 

@@ -17,10 +17,18 @@ from tuner.recsys.systems import System
 from tuner.recsys.task import Task
 
 
-def serve(system: System, inputs: Inputs, users: Sequence[str], k: int, seed: int) -> Recommendations:
+def serve(
+    system: System, inputs: Inputs, users: Sequence[str], k: int, seed: int, min_items: int
+) -> Recommendations:
     """Lists for `users`; by default for those in the history, or else for everyone."""
     started = time.perf_counter()
     train, history = inputs["ratings"], inputs["history"]
+    # Users with too few items teach the model nothing, and are served from them as new users are.
+    few = np.bincount(train.users, minlength=len(train.user_ids))[train.users] < min_items
+    if few.all():
+        raise TunerError("--min-rating and --min-items leave none of the ratings rows. Lower them.")
+    if few.any():
+        train, history = train.take(~few), train.take(few).plus(history)
     present = inputs.unfiltered.get("history", inputs.unfiltered["ratings"]).users
     served = (
         np.unique(numbers_of(pl.Series(users), train.user_ids))

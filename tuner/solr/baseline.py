@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from tuner.errors import TunerError, log
+from tuner.hidden import masked, scrubbed
 from tuner.solr.client import QueryRejected, Refused, Solr
 from tuner.solr.cluster import explain_absence
-from tuner.solr.hidden import masked
-from tuner.solr.params import Params, as_params, first, pack, values
+from tuner.solr.params import Params, as_params, differing, first, pack, values
 
 Echo = dict[str, list[str]]
 
@@ -61,6 +62,11 @@ class Baseline:
         }
         return self.defaults | added | self.invariants
 
+    def changed_since(self, then: "Baseline") -> list[str]:
+        """The parameters that differ. One that held a macro goes by its text, whatever that expands to."""
+        intact = {name for name, text in then.macros.items() if self.macros.get(name) == text}
+        return sorted({*differing(then.effective, self.effective), *then.macros} - intact)
+
 
 def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseline:
     """Read the handler's parameters. `params` are those that the application sends."""
@@ -93,7 +99,8 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
             defaults[name] = given[: len(given) - len(added)]
     twice = cloud and bool(appends.keys() & BOOSTS) and _shards_append_again(solr, probe)
     macros = _read_macros(solr, probe, defaults, "defType" in invariants)
-    baseline = Baseline(_tidy(defaults), _tidy(appends), _tidy(invariants), sent, cloud, twice, macros)
+    tidy = partial(_tidy, every=merged)
+    baseline = Baseline(tidy(defaults), tidy(appends), tidy(invariants), sent, cloud, twice, macros)
     _warn_of_ignored(baseline)
     return baseline
 
@@ -175,5 +182,8 @@ def _echoes_all(params: Mapping[str, Any]) -> bool:
     return "all" in values(as_params(params), "echoParams")
 
 
-def _tidy(found: Echo) -> Params:
-    return masked({name: pack([one.replace(_WORD, "${q}") for one in found[name]]) for name in sorted(found)})
+def _tidy(found: Echo, every: Echo) -> Params:
+    def as_stored(value: str) -> str:
+        return scrubbed(value, every).replace(_WORD, "${q}")
+
+    return masked({name: pack([*map(as_stored, found[name])]) for name in sorted(found)})

@@ -14,9 +14,10 @@ import orjson
 import pysolr
 from urllib3.exceptions import HTTPError
 
+from tuner import hidden
 from tuner.errors import TunerError
 from tuner.progress import progress
-from tuner.solr import faults, hidden
+from tuner.solr import faults
 from tuner.solr.address import split_url
 from tuner.solr.connection import FORM, ClientCert, Connection, Request
 from tuner.solr.faults import QueryRejected, Refused
@@ -224,7 +225,7 @@ class Solr:
                     "the handler is gone (HTTP 404)", "Check that the collection still exists."
                 )
             if response.status != 200:
-                raise faults.http_fault(place, response, self._credentials)
+                raise faults.http_fault(place, response, self._credentials, self._secrets)
             try:
                 answer = decode(response.data)
             except ValueError:

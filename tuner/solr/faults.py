@@ -7,7 +7,9 @@ from urllib3 import BaseHTTPResponse
 from urllib3 import exceptions as network
 
 from tuner.errors import TunerError
+from tuner.hidden import scrubbed
 from tuner.solr.address import PASSWORD, TOKEN, USER, Credentials
+from tuner.solr.params import Params
 
 _TOO_MANY_CLAUSES = re.compile(r"TooMany(Nested)?Clauses|maxClauseCount|too many (nested|boolean) clauses")
 _SYNTAX_ERROR = re.compile(r"org\.apache\.solr\.search\.SyntaxError: ")
@@ -75,8 +77,10 @@ def network_fault(url: str, error: network.HTTPError, timeout: float) -> Excepti
     return Passing("the connection dropped", running + certificate)
 
 
-def http_fault(url: str, response: BaseHTTPResponse, credentials: Credentials | None) -> Exception:
-    status, said = response.status, _solr_message(response.data)
+def http_fault(
+    url: str, response: BaseHTTPResponse, credentials: Credentials | None, secrets: Params
+) -> Exception:
+    status, said = response.status, scrubbed(_solr_message(response.data), secrets)
     reason = said or f"HTTP {status}"
     if status == 500 and said and _TOO_MANY_CLAUSES.search(response.data.decode(errors="replace")):
         status, reason = 400, "it expands to more clauses than Solr allows"

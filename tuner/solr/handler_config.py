@@ -6,8 +6,8 @@ from itertools import takewhile
 from typing import Any
 
 from tuner.errors import TunerError
+from tuner.hidden import masked, unmasked
 from tuner.solr.client import Refused, Solr
-from tuner.solr.hidden import masked, unmasked
 from tuner.solr.params import Params
 
 Entry = dict[str, Any]

@@ -1,15 +1,19 @@
 """Solr request parameters as plain data."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tuner.errors import TunerError
-from tuner.solr.hidden import is_secret
+from tuner.hidden import is_secret
 
 # A parameter that repeats is a list, and one that is switched off is "".
 Params = dict[str, str | list[str]]
-# These say what one application wants to see, and never move into a handler that others use.
-APPLICATIONS_OWN = {"fq", "fl", "rows", "start", "wt", "useParams"}
+RANKING_PARAMETERS = (
+    *("defType", "qf", "pf", "pf2", "pf3", "bq", "bf", "boost"),
+    *("tie", "mm", "ps", "ps2", "ps3", "qs", "sow", "q.op"),
+)
+_PARSING = re.compile(r"df|uf|rq|q\.alt|mm\.autoRelax|lowercaseOperators|stopwords|f\..+\.qf")
 
 
 def values(params: Mapping[str, str | list[str]], name: str) -> list[str]:
@@ -25,6 +29,11 @@ def first(params: Mapping[str, str | list[str]], name: str, default: str = "") -
 
 def is_on(params: Mapping[str, str | list[str]], name: str) -> bool:
     return first(params, name).lower() in ("true", "on", "yes")
+
+
+def shapes_ranking(name: str) -> bool:
+    """Any other parameter that an application sends, such as its filter or a user's id, is its own affair."""
+    return name in RANKING_PARAMETERS or _PARSING.fullmatch(name) is not None
 
 
 def pack(given: list[str]) -> str | list[str]:

@@ -70,9 +70,9 @@ def _at_the_runs_baseline(solr: Solr, setup: Setup) -> Searcher:
     options, then = setup.options, setup.baseline
     searcher = open_searcher(solr, options.params, options.id_field, options.escape, setup.now)
     now = searcher.baseline
-    if not (changed := differing(then.effective, now.effective)):
+    if not (changed := now.changed_since(then)):
         return searcher
-    earlier = _UNDOING | then.defaults
+    earlier = _UNDOING | then.defaults | then.macros
     beyond_reach = {*differing(then.appends, now.appends), *differing(then.invariants, now.invariants)}
     restored = {name: earlier[name] for name in changed if name in earlier and name not in beyond_reach}
     if restored:

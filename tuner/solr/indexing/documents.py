@@ -112,10 +112,13 @@ def _json_records(source: Source) -> Iterator[tuple[int, Any]]:
 
 
 def _unwrapped(content: dict[str, Any]) -> list[Any]:
-    """The documents in Solr's own answer, or under the one key that holds a list of objects."""
+    """The documents in an answer of Solr or Elasticsearch, or under the one key that holds a list of objects."""
     if "id" not in map(name_key, content):
         if isinstance(content.get("response"), dict):
             return _unwrapped(content["response"])
+        hits = _unwrapped(content["hits"]) if isinstance(content.get("hits"), dict) else []
+        if hits and all(isinstance(hit.get("_source"), dict) for hit in hits):
+            return [{"id": hit.get("_id"), **hit["_source"]} for hit in hits]
         lists = [value for value in content.values() if isinstance(value, list)]
         lists = [value for value in lists if all(isinstance(each, dict) for each in value)]
         if len(filled := list(filter(None, lists)) or lists) == 1:

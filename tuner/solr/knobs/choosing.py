@@ -62,7 +62,7 @@ def choose_knobs(
         if knob.parameter not in baseline.invariants:
             knobs.append(knob if wanted else replace(knob, range=None))
     for parameter in sorted(with_macros):
-        stored = f"The handler's {parameter} holds a macro ({' '.join(values(baseline.macros, parameter))})"
+        stored = f"The parameter {parameter} holds a macro ({' '.join(values(baseline.macros, parameter))})"
         if any(knob.range for knob in knobs if knob.parameter == parameter):
             log.warning(f"{stored}, and the tuned value will have a constant in its place.")
         else:

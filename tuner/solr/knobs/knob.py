@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from tuner.hidden import is_secret
 from tuner.optimize import Choice, Dimension, Real, Space
 from tuner.optimize.space import Floats
 from tuner.solr.baseline import Baseline
-from tuner.solr.hidden import is_secret
 from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS, plain_number, read_clauses, write_clauses
-from tuner.solr.params import Params, first
+from tuner.solr.params import RANKING_PARAMETERS, Params, first
 
 PHRASE_PARAMETERS = ("pf", "pf2", "pf3")
-_RANKING_PARAMETERS = ("defType", *WEIGHTED_PARAMETERS, "tie", "mm", "ps", "ps2", "ps3", "qs", "sow", "q.op")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Knobs:
             len(one.options) - 1 for one in self.space.dimensions if isinstance(one, Choice)
         )
         self.baseline = baseline
-        shown = (*_RANKING_PARAMETERS, *(knob.parameter for knob in self.all))
+        shown = (*RANKING_PARAMETERS, *(knob.parameter for knob in self.all))
         # Sent back expanded, a macro would stop following the request.
         handlers_own = {*baseline.invariants, *baseline.macros.keys() - {one.parameter for one in self.tuned}}
         self.baseline_params: Params = {

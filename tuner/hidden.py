@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 MASK = "(hidden)"
+# A shorter value would turn up in other text by chance.
+_SHORTEST_TO_SEEK = 6
 _SECRET_NAME = re.compile(
     r"(password|passwd|pwd|secret|token|(api|access|secret|private)[_.-]?key|credentials?|authorization)$",
     re.IGNORECASE,
@@ -26,6 +28,16 @@ def masked(entries: Mapping[str, Any]) -> dict[str, Any]:
         name: masked(value) if isinstance(value, Mapping) else MASK if value and is_secret(name) else value
         for name, value in entries.items()
     }
+
+
+def scrubbed(text: str, params: Mapping[str, str | list[str]]) -> str:
+    """`text` with a macro wherever it holds the value of a secret of `params`, as after Solr expanded one."""
+    for name in filter(is_secret, params):
+        given = params[name]
+        for value in [given] if isinstance(given, str) else given:
+            if len(value) >= _SHORTEST_TO_SEEK:
+                text = text.replace(value, f"${{{name}}}")
+    return text
 
 
 def unmasked(entries: Mapping[str, Any], source: Mapping[str, Any]) -> dict[str, Any]:
