@@ -30,6 +30,7 @@ def convert(
             log.warning("Qrels hold no query text. Give --topics FILE to write it too.")
         else:
             topics = Path(out).with_suffix(".topics.tsv")
+            check_output(topics, read.sources)
             if topics.exists() and not Path(out).exists():
                 raise TunerError(
                     f"{topics} exists, and would be overwritten. Name a file for the texts with --topics."
