@@ -56,10 +56,9 @@ def seconds_per_replayed_trial(url: str, judgements: Judgements) -> float:
 def race(
     on: str, url: str, judgements: Judgements, runs: Sequence[Sequence[str]], scratch: Path, qf: str = ""
 ) -> float:
-    """Returns the seconds of one of the notebook's trials. tuner goes first, and meets the colder Solr."""
-    ours = [
-        time_tuner(url, judgements, [*options, *(("--param", f"qf={qf}") if qf else ())]) for options in runs
-    ]
+    """Returns the seconds of one of the notebook's trials. tuner runs before it, on a cold JVM, and again after."""
+    baseline = ("--param", f"qf={qf}") if qf else ()
+    ours = [time_tuner(url, judgements, [*options, *baseline]) for options in runs]
     fields = ours[0][1]["baseline_params"]["qf"].split()
     theirs = time_process(notebook_command(url, judgements, "sku" if qf else "id", fields, scratch))
     found = json.loads(theirs.output)
@@ -71,6 +70,8 @@ def race(
         figures = f"{cost([timing])}; {run['solr_requests']:,} requests; {check}"
         print_row(f"`{' '.join(['tune', *options])}`", on, figures, peer, lead)
         on = peer = "The same"
+        again = time_tuner(url, judgements, [*options, *baseline])[0].seconds
+        print_row("↳ on a warm Solr", "", series([again], " s"), "", series([theirs.seconds / again], "×"))
     return found["trial_seconds"]
 
 
