@@ -1,4 +1,4 @@
-"""Tuning an invented shop, and every command that follows a run. No setting of tuner was chosen on this shop."""
+"""Tuning an invented shop, and every command that follows a run."""
 
 import json
 import shutil
