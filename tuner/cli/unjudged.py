@@ -15,14 +15,12 @@ from tuner.errors import log
     "--out", type=click.Path(), metavar="FILE", help="Write the CSV here, and not to standard output."
 )
 @click.option("--limit", type=click.IntRange(min=1), default=200, help="How many pairs to list.")
-@click.option(
-    "--show", default="", metavar="A,B", help="Stored fields to fetch from Solr and put beside the title."
-)
+@click.option("--show", metavar="A,B", help="Stored fields to fetch from Solr and put beside the title.")
 @url_option(required=False, help="Where --show reads them.  [default: the run's collection]")
 @connection_options
 @json_option
 def unjudged(
-    run: str, out: str | None, limit: int, show: str, solr: str | None, connect: Connect, as_json: bool
+    run: str, out: str | None, limit: int, show: str | None, solr: str | None, connect: Connect, as_json: bool
 ) -> None:
     """List the unjudged documents most likely to change a run's verdict.
 
@@ -37,7 +35,9 @@ def unjudged(
 
     tuned = load_run(run)
     client = connect(solr or tuned.setup.solr_url, tuned.setup.handler) if show else None
-    pairs = list_unjudged(tuned, out or (None if as_json else sys.stdout), limit, show=show, solr=client)
+    pairs = list_unjudged(
+        tuned, out or (None if as_json else sys.stdout), limit, show=show or (), solr=client
+    )
     if as_json:
         listed = [
             {"query_id": pair.query.id, "query": pair.query.text}
