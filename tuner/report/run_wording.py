@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from tuner.report.wording import counted, percent, score
 from tuner.solr.params import Params, differing, values
 from tuner.stats import Comparison
-from tuner.tuning.result import Run, Shift
+from tuner.tuning.result import ENOUGH_AGREEMENT, Run, Shift
 
-_CLOSE_AGREEMENT = 0.99
 _SIDES = {
     "holdout": ("Training", "Held out"),
     "cross-validation": ("Training (all)", "Cross-validated"),
@@ -87,7 +86,7 @@ def search(run: Run) -> str:
         scored = f"{trials}, with {queries(replay.queries)} replayed and {replay.live_queries:,} live."
     if replay.agreement is not None:
         scored += f" Replay matched Solr's top results for {percent(replay.agreement)} of queries."
-        if replay.agreement < _CLOSE_AGREEMENT:
+        if replay.agreement < ENOUGH_AGREEMENT:
             scored += " It then got the documents that it lacked; the scores here are Solr's own."
     return scored
 

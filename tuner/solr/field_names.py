@@ -4,10 +4,9 @@ import re
 
 from tuner.errors import TunerError, log, suggest
 from tuner.solr.baseline import Baseline
-from tuner.solr.params import values
+from tuner.solr.params import FIELD_LISTS, values
 from tuner.solr.schema import Schema
 
-_FIELD_LISTS = ("qf", "pf", "pf2", "pf3")
 _REJECTED_FIELD = re.compile(r"""(?:Query Field|undefined field:?|field can't be found:) ["']?([^\s"',]+)""")
 
 
@@ -20,7 +19,7 @@ def rejected_field(reason: str) -> str | None:
 def check_field_lists(baseline: Baseline, schema: Schema) -> None:
     """An unknown field is an error in --param, and a warning in the handler, which works so today."""
     effective = baseline.effective
-    for parameter in _FIELD_LISTS:
+    for parameter in FIELD_LISTS:
         for name in _names(values(effective, parameter)):
             if name in schema.fields or f"f.{name}.qf" in effective:
                 continue

@@ -9,10 +9,10 @@ from tuner.hidden import is_secret
 
 # A parameter that repeats is a list, and one that is switched off is "".
 Params = dict[str, str | list[str]]
-RANKING_PARAMETERS = (
-    *("defType", "qf", "pf", "pf2", "pf3", "bq", "bf", "boost"),
-    *("tie", "mm", "ps", "ps2", "ps3", "qs", "sow", "q.op"),
-)
+# Their clauses share one value, apart by spaces. The other weighted ones take one value for each clause.
+FIELD_LISTS = ("qf", "pf", "pf2", "pf3")
+WEIGHTED_PARAMETERS = (*FIELD_LISTS, "bq", "bf", "boost")
+RANKING_PARAMETERS = ("defType", *WEIGHTED_PARAMETERS, "tie", "mm", "ps", "ps2", "ps3", "qs", "sow", "q.op")
 _PARSING = re.compile(r"df|uf|rq|q\.alt|mm\.autoRelax|lowercaseOperators|stopwords|f\..+\.qf")
 
 

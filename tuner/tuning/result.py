@@ -13,6 +13,8 @@ from tuner.solr.search import Hits
 from tuner.stats import Comparison
 
 Method = Literal["holdout", "cross-validation", "validation"]
+# A search is repeated until replay gives Solr's top k for this share of the queries.
+ENOUGH_AGREEMENT = 0.99
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,9 @@ from tuner.stats import compare_paired
 from tuner.tuning.bench import Bench
 from tuner.tuning.generalising import generalise
 from tuner.tuning.live import score_rankings
-from tuner.tuning.result import Search
+from tuner.tuning.result import ENOUGH_AGREEMENT, Search
 from tuner.tuning.training import Training
 
-_AGREEMENT = 0.99
 _MOST_ROUNDS = 5
 _PILOT_QUERIES = 128
 _PILOT_TRIALS = 769
@@ -145,7 +144,7 @@ def _confirmed(training: Training, strategy: Strategy, centre: Floats, propose: 
             break
         if training.confirm(point, deep=not strategy.in_fold) and np.isfinite(training.means(point[None])[0]):
             confirmed = point
-            if training.agreement is None or training.agreement >= _AGREEMENT:
+            if training.agreement is None or training.agreement >= ENOUGH_AGREEMENT:
                 break
         else:
             # Solr rejects a query that the baseline answers, most likely for having too many clauses.

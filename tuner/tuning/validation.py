@@ -6,8 +6,7 @@ from pathlib import Path
 from tuner.errors import TunerError, log
 from tuner.judgements import Judgements
 from tuner.solr.client import Solr
-from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS
-from tuner.solr.params import differing
+from tuner.solr.params import WEIGHTED_PARAMETERS, differing
 from tuner.solr.search import Searcher, open_searcher
 from tuner.tuning.measuring import Meter, breakage, left_out, measure, titles
 from tuner.tuning.plan import overlap

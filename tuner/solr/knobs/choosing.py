@@ -7,12 +7,12 @@ from typing import Any
 from tuner.errors import TunerError, log, suggest
 from tuner.optimize import Choice
 from tuner.solr.baseline import Baseline
-from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS, read_clauses
+from tuner.solr.knobs.clauses import read_clauses
 from tuner.solr.knobs.declared import adjust, declare, read_settings
 from tuner.solr.knobs.knob import Knob, Knobs
 from tuner.solr.knobs.numeric import read_signals
 from tuner.solr.knobs.offered import CHOICES, offered_knobs
-from tuner.solr.params import first, values
+from tuner.solr.params import WEIGHTED_PARAMETERS, first, values
 from tuner.solr.search import Searcher
 
 _FAMILIES = (*WEIGHTED_PARAMETERS, "tie", *CHOICES, "drop")

@@ -4,11 +4,7 @@ import re
 
 import numpy as np
 
-from tuner.solr.params import Params, pack, values
-
-# Their clauses share one value, apart by spaces. The others take one value for each clause.
-_FIELD_LISTS = ("qf", "pf", "pf2", "pf3")
-WEIGHTED_PARAMETERS = (*_FIELD_LISTS, "bq", "bf", "boost")
+from tuner.solr.params import FIELD_LISTS, Params, pack, values
 
 _WEIGHTED = re.compile(r"(.+)\^(\d+\.?\d*|\.\d+)", re.DOTALL)
 _ONE_CLAUSE = re.compile(r'(?:[\w.]+:)?(?:"[^"]*"|\[[^\]]*\]|\([^()]*\)|[^\s()"{^+-][^\s()"{^]*)')
@@ -44,7 +40,7 @@ def read_clauses(params: Params, parameter: str) -> list[tuple[str, float]]:
 def write_clauses(parameter: str, clauses: list[tuple[str, float]]) -> str | list[str]:
     """A clause of weight 0 is left out, but for a qf field, which still decides what matches."""
     written = [_write(parameter, clause, weight) for clause, weight in clauses if weight or parameter == "qf"]
-    return " ".join(written) if parameter in _FIELD_LISTS else pack(written)
+    return " ".join(written) if parameter in FIELD_LISTS else pack(written)
 
 
 def _write(parameter: str, clause: str, weight: float) -> str:

@@ -10,8 +10,8 @@ from tuner.hidden import is_secret
 from tuner.optimize import Choice, Dimension, Real, Space
 from tuner.optimize.space import Floats
 from tuner.solr.baseline import Baseline
-from tuner.solr.knobs.clauses import WEIGHTED_PARAMETERS, plain_number, read_clauses, write_clauses
-from tuner.solr.params import RANKING_PARAMETERS, Params, first
+from tuner.solr.knobs.clauses import plain_number, read_clauses, write_clauses
+from tuner.solr.params import RANKING_PARAMETERS, WEIGHTED_PARAMETERS, Params, first
 
 PHRASE_PARAMETERS = ("pf", "pf2", "pf3")
 
