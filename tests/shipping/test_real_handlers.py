@@ -11,10 +11,12 @@ from tests.support.handlers import EDISMAX, handler, plain_search, strs, write_j
 
 SECRET, APPLICATIONS_SECRET = "s3cret-of-the-handler", "s3cret-of-the-application"
 PERSONAL = {"defType": "edismax", "qf": "title body^4", "bq": "shelf:${fav:a}^2", "pf": "body^${pb:3}"}
+SWITCHES = {"q.op": "${op:OR}", "sow": "${split:true}", "ps2": "${slop:1}"}
 CONFIG = "".join(
     [
         handler("/select"),
         handler("/personal", "", attributes='useParams="personal"'),
+        handler("/switched", attributes='useParams="switches"'),
         handler("/fixed", strs(qf="title^$${tb:2} body"), invariants=strs(defType="edismax")),
         handler("/keyed", strs(defType="edismax", qf="title body^4", myApiKey=SECRET)),
         handler("/acl", EDISMAX + strs(fq="-shelf:$${authToken:none}")),
@@ -25,7 +27,7 @@ CONFIG = "".join(
 
 @pytest.fixture(scope="module")
 def shop(make_shop):
-    return make_shop(CONFIG, {"personal": PERSONAL})
+    return make_shop(CONFIG, {"personal": PERSONAL, "switches": SWITCHES})
 
 
 @pytest.fixture
@@ -183,3 +185,9 @@ def test_a_comparisons_own_filter_reaches_every_system(shop, tune, judgements, c
     assert "different documents" not in caplog.text
     tuner.compare(judgements, [other, run])
     assert "different documents" in caplog.text
+
+
+def test_a_macro_in_any_ranking_parameter_stays_out_of_the_export(tune):
+    run = tune("/switched")
+    assert run.setup.baseline.macros == SWITCHES
+    assert not SWITCHES.keys() & run.params.keys()

@@ -9,7 +9,7 @@ from tuner.errors import TunerError, log
 from tuner.hidden import masked, scrubbed
 from tuner.solr.client import QueryRejected, Refused, Solr
 from tuner.solr.cluster import explain_absence
-from tuner.solr.params import Params, as_params, differing, first, pack, values
+from tuner.solr.params import RANKING_PARAMETERS, Params, as_params, differing, first, pack, values
 
 Echo = dict[str, list[str]]
 
@@ -107,7 +107,7 @@ def read_baseline(solr: Solr, params: Mapping[str, Any] | None = None) -> Baseli
 
 def _read_macros(solr: Solr, probe: Params, defaults: Echo, parser_is_fixed: bool) -> Params:
     """Echo the ranking defaults unexpanded, under a parser that does not read them. `${q}` needs no care."""
-    ranking = [name for name in defaults if name in _DISMAX_ONLY]
+    ranking = [name for name in defaults if name in RANKING_PARAMETERS and name != "defType"]
     if not ranking:
         return {}
     others: Params = {name: given for name, given in defaults.items() if name not in ranking}
