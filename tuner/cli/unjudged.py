@@ -15,7 +15,7 @@ from tuner.errors import log
     "--out", type=click.Path(), metavar="FILE", help="Write the CSV here, and not to standard output."
 )
 @click.option("--limit", type=click.IntRange(min=1), default=200, help="How many pairs to list.")
-@click.option("--show", metavar="A,B", help="Stored fields to fetch from Solr and put beside the title.")
+@click.option("--show", metavar="A,B", help="Stored fields to fetch from Solr and add to the CSV.")
 @url_option(required=False, help="Where --show reads them.  [default: the run's collection]")
 @connection_options
 @json_option
